@@ -1,0 +1,57 @@
+# `make run` and `make test` are all that a new machine needs. docs/development.md lists the other targets.
+VERSION := 0.1.0
+BUILD := build
+PREFIX ?= /usr/local
+MAKEFLAGS += --jobs=$(shell nproc) --no-print-directory
+
+PACKAGES := gcc g++ libc6-dev liblua5.4-dev lua-argparse lua-unit libjansson-dev libxxhash-dev libdw-dev \
+  libelf-dev zlib1g-dev libzstd-dev libedit-dev
+LUA_INCLUDE ?= /usr/include/lua5.4
+LUA_MODULES ?= /usr/share/lua/5.1
+
+CFLAGS ?= -O2 -g
+CPPFLAGS += -I. -D_GNU_SOURCE -DCULUA_VERSION='"$(VERSION)"' -isystem $(LUA_INCLUDE) \
+  -isystem $(BUILD)/toolkit/include -isystem $(BUILD)/toolkit/extras/CUPTI/include -isystem $(BUILD)/stubs
+STRICT := -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -fopenmp -pthread
+SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# Static, so that the program runs where these are not installed. Lua's API is exported for C modules.
+LDLIBS += -Wl,-Bstatic -Wl,--whole-archive -llua5.4 -Wl,--no-whole-archive -ljansson -lxxhash -ldw -lelf -lz \
+  -lzstd -lstdc++ -Wl,-Bdynamic -lm '-Wl,--export-dynamic-symbol=lua*'
+
+SOURCES := $(wildcard host/*/*.c bindings/*.c)
+EMBEDDED := $(shell find bindings/lua -name '*.lua') $(wildcard kernels/runtime/* kernels/include/* host/cpu/include/*) \
+  host/cpu/abi.h
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+all: $(BUILD)/culua
+
+$(BUILD)/ready: .make/packages.sh .make/cuda.sh
+	@mkdir -p $(BUILD)/stubs
+	@.make/packages.sh $(PACKAGES)
+	@toolkit=$$(.make/cuda.sh $(BUILD)) && ln -sfn "$$toolkit" $(BUILD)/toolkit
+	@touch $(BUILD)/stubs/string # a C header of CUPTI's includes <string>, and uses none of it
+	@cp -L $(LUA_MODULES)/argparse.lua $(LUA_MODULES)/luaunit.lua $(BUILD)
+	@touch $@
+
+$(BUILD)/embedded_files.c: $(EMBEDDED) .make/embed.sh $(BUILD)/ready
+	@.make/embed.sh $(EMBEDDED) bindings/lua/argparse.lua=$(BUILD)/argparse.lua >$@
+
+# $(call program,OBJECT FOLDER,PROGRAM,EXTRA FLAGS)
+define program
+$(1)/%.o: %.c $(BUILD)/ready Makefile
+	@mkdir -p $$(@D)
+	@echo "CC $$<"
+	@$$(CC) $$(CPPFLAGS) $$(STRICT) $$(CFLAGS) $(3) $$(OWN_FLAGS) -MMD -MP -c $$< -o $$@
+$(2): $(patsubst %.c,$(1)/%.o,$(SOURCES) $(BUILD)/embedded_files.c)
+	@echo "LD $$@"
+	@$$(CC) $$(STRICT) $$(CFLAGS) $(3) $$(LDFLAGS) $$^ $$(LDLIBS) -o $$@
+# Neither the sanitizers nor shadow stacks can follow a switch between fibers.
+$(1)/host/cpu/blocks.o: OWN_FLAGS := -fno-sanitize=all -fcf-protection=none
+-include $(patsubst %.c,$(1)/%.d,$(SOURCES))
+endef
+$(eval $(call program,$(BUILD)/objects,$(BUILD)/culua,))
+$(eval $(call program,$(BUILD)/objects-asan,$(BUILD)/culua-asan,$(SANITIZE)))
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,35 @@
+// A host function that can fail returns false or NULL, and leaves the reason in its thread's Failure.
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum {
+  FAILURE_ERROR,     // a mistake in the script, or a refusal by the driver
+  FAILURE_LIMIT,     // beyond what the device or the kernel can do
+  FAILURE_MEMORY,    // out of device memory
+  FAILURE_COMPILE,   // the source does not compile
+  FAILURE_MISMATCH,  // a result differs from what was expected
+  FAILURE_FAULT,     // the device crashed, and its memory is gone
+  FAILURE_TIMEOUT,   // the device was stopped, and its memory is gone
+  FAILURE_LOST,      // a buffer from before a fault was used
+  FAILURE_NO_DEVICE, // no driver, no GPU or no compiler
+  FAILURE_INTERRUPT,
+} FailureKind;
+
+typedef struct {
+  FailureKind kind;
+  char message[4096];
+} Failure;
+
+// The arguments may point into the current failure's message.
+void failure_set(FailureKind kind, const char *format, ...) __attribute__((format(printf, 2, 3)));
+const Failure *failure(void);
+
+#define fail(...) (failure_set(__VA_ARGS__), false)
+// Fails with the text of errno after `what`.
+#define fail_errno(what) fail(FAILURE_ERROR, "%s: %m", what)
+
+// Ends the process if a small allocation of the runtime's own failed.
+void *must(void *allocated) __attribute__((returns_nonnull));
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

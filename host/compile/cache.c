@@ -1,0 +1,156 @@
+#include "host/compile/cache.h"
+
+#include "host/base/failure.h"
+#include "host/base/toolkit.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static char *folder;
+static size_t size_limit = (size_t)512 << 20;
+
+static void configure(void) {
+  const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME"), *limit = getenv("CULUA_CACHE_BYTES");
+  if (base && *base == '/')
+    folder = text_printf("%s/culua", base);
+  else if (home && *home)
+    folder = text_printf("%s/.cache/culua", home);
+  if (limit && strtod(limit, NULL) >= 1) size_limit = (size_t)strtod(limit, NULL);
+}
+
+const char *cache_folder(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, configure);
+  return folder;
+}
+
+// Stands for a version, which would take loading the library to ask for.
+static void append_identity(Bytes *key, const char *path) {
+  struct stat file = {0};
+  stat(path, &file);
+  bytes_printf(key, "%s %jd %jd.%ld\n", path, (intmax_t)file.st_size, (intmax_t)file.st_mtime,
+               file.st_mtim.tv_nsec);
+}
+
+Digest cache_key(const Packet *job) {
+  Bytes key = {0};
+  append_identity(&key, toolkit()->nvrtc);
+  append_identity(&key, "/proc/self/exe");
+  packet_encode(job, &key);
+  Digest result = digest(key.data, key.size);
+  bytes_free(&key);
+  return result;
+}
+
+static bool headers_unchanged(const json_t *headers) {
+  Bytes text = {0};
+  bool same = true;
+  FOR_EACH(header, headers) {
+    bytes_clear(&text);
+    same = same && bytes_append_file(&text, json_text(header, "path")) &&
+           strcmp(digest(text.data, text.size).hex, json_text(header, "hash")) == 0;
+  }
+  bytes_free(&text);
+  return same;
+}
+
+// An entry is an encoded packet followed by its digest.
+bool cache_load(const Digest *key, Packet *result) {
+  if (!cache_folder()) return false;
+  char *path = text_printf("%s/%s", folder, key->hex);
+  Bytes entry = {0};
+  bool hit = bytes_append_file(&entry, path) && entry.size > sizeof(Digest);
+  size_t size = entry.size - sizeof(Digest);
+  hit = hit && memcmp(digest(entry.data, size).hex, entry.data + size, sizeof(Digest)) == 0 &&
+        packet_decode(result, entry.data, size) &&
+        headers_unchanged(json_object_get(result->info, "headers"));
+  if (hit)
+    utimensat(AT_FDCWD, path, NULL, 0); // eviction goes by last use
+  else
+    packet_free(result);
+  bytes_free(&entry);
+  free(path);
+  return hit;
+}
+
+typedef struct {
+  double used;
+  size_t size;
+  char name[48];
+} Listed;
+
+static int newest_first(const void *left, const void *right) {
+  double a = ((const Listed *)left)->used, b = ((const Listed *)right)->used;
+  return (a < b) - (a > b);
+}
+
+// Leaves room for what this process writes before it looks again.
+static void evict_down_to(size_t bytes) {
+  DIR *listing = opendir(folder);
+  if (!listing) return;
+  Bytes list = {0};
+  for (struct dirent *item; (item = readdir(listing));) {
+    struct stat file;
+    Listed listed;
+    bool is_ours = strspn(item->d_name, "0123456789abcdef") == sizeof(Digest) - 1;
+    if (!is_ours || strlen(item->d_name) >= sizeof listed.name) continue;
+    if (fstatat(dirfd(listing), item->d_name, &file, 0) != 0) continue;
+    listed.used = (double)file.st_mtime + (double)file.st_mtim.tv_nsec * 1e-9;
+    listed.size = file.st_size;
+    memcpy(listed.name, item->d_name, strlen(item->d_name) + 1);
+    bytes_append(&list, &listed, sizeof listed);
+  }
+  Listed *files = (Listed *)list.data;
+  size_t count = list.size / sizeof *files, total = 0;
+  if (count) qsort(files, count, sizeof *files, newest_first);
+  for (size_t i = 0; i < count; i++)
+    if ((total += files[i].size) > bytes) unlinkat(dirfd(listing), files[i].name, 0);
+  bytes_free(&list);
+  closedir(listing);
+}
+
+static void make_folders(char *path) {
+  for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+    *slash = '\0';
+    mkdir(path, 0700);
+    *slash = '/';
+  }
+}
+
+static void account_for(size_t bytes) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static size_t allowance;
+  pthread_mutex_lock(&lock);
+  if (bytes > allowance) {
+    allowance = size_limit / 8;
+    evict_down_to(size_limit - allowance);
+  } else {
+    allowance -= bytes;
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+void cache_store(const Digest *key, const Packet *result) {
+  if (!cache_folder()) return;
+  Bytes entry = {0};
+  packet_encode(result, &entry);
+  Digest checksum = digest(entry.data, entry.size);
+  bytes_append(&entry, &checksum, sizeof checksum);
+  char *path = text_printf("%s/%s", folder, key->hex), *draft = text_printf("%s.XXXXXX", path);
+  make_folders(path);
+  int fd = mkostemp(draft, O_CLOEXEC);
+  if (fd >= 0) {
+    bool written = write_all(fd, entry.data, entry.size);
+    if (close(fd) != 0 || !written || rename(draft, path) != 0) unlink(draft);
+    account_for(entry.size);
+  }
+  free(draft);
+  free(path);
+  bytes_free(&entry);
+}

@@ -1,0 +1,202 @@
+#include "host/compile/dwarf.h"
+
+#include "host/base/failure.h"
+#include "host/compile/names.h"
+#include "host/types/type.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FOR_EACH_CHILD(child, parent)                                                                        \
+  Dwarf_Die child;                                                                                           \
+  for (int missing = dwarf_child(parent, &(child)); !missing; missing = dwarf_siblingof(&(child), &(child)))
+
+static Dwarf_Die *type_of(Dwarf_Die *die, Dwarf_Die *into) {
+  Dwarf_Attribute attribute;
+  return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), into);
+}
+
+static json_int_t number_of(Dwarf_Die *die, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word number = 0;
+  Dwarf_Op *expression;
+  size_t length;
+  if (!dwarf_attr_integrate(die, name, &attribute) || dwarf_formudata(&attribute, &number) == 0)
+    return (json_int_t)number;
+  // DWARF 2 gives a member's offset as an expression.
+  return dwarf_getlocation(&attribute, &expression, &length) == 0 && length ? (json_int_t)expression->number
+                                                                            : 0;
+}
+
+static const char *name_of(Dwarf_Die *die) { return dwarf_diename(die) ? dwarf_diename(die) : ""; }
+
+// The front end calls an unnamed struct __C1, __C2...
+static bool is_unnamed(const char *name) {
+  return !*name || (starts_with(name, "__C") && strspn(name + 3, "0123456789") == strlen(name + 3));
+}
+
+static json_t *short_name(const char *symbol) {
+  json_t *name = names_in_source(symbol);
+  const char *scope = strrchr(json_string_value(name), ':');
+  json_t *last = scope ? json_string(scope + 1) : json_incref(name);
+  json_decref(name);
+  return last;
+}
+
+static json_t *opaque(const char *name, json_int_t size) {
+  return json_pack("{sssssI}", "kind", "opaque", "name", name, "size", size);
+}
+
+// Where a type stands decides how much of it is described. A struct that a field points to stays opaque,
+// which ends the recursion of linked structures.
+typedef enum { AT_TOP, IN_FIELD, BEHIND_FIELD } Place;
+
+static json_t *describe(Dwarf_Die *die, Place place, const char *alias);
+
+static json_t *describe_type_of(Dwarf_Die *die, Place place, const char *alias) {
+  Dwarf_Die type;
+  return type_of(die, &type) ? describe(&type, place, alias) : json_string("void");
+}
+
+// Base classes and anonymous members give their fields to the struct that holds them.
+static void add_fields(Dwarf_Die *aggregate, json_int_t base, json_t *fields) {
+  FOR_EACH_CHILD(member, aggregate) {
+    int tag = dwarf_tag(&member);
+    if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || dwarf_hasattr(&member, DW_AT_declaration))
+      continue;
+    json_int_t offset = base + number_of(&member, DW_AT_data_member_location);
+    const char *name = name_of(&member);
+    Dwarf_Die type;
+    if ((!*name || starts_with(name, "__b_")) && type_of(&member, &type)) {
+      add_fields(&type, offset, fields);
+    } else if (*name) {
+      json_t *described = dwarf_hasattr(&member, DW_AT_bit_size) ? opaque("bit-field", 0)
+                                                                 : describe_type_of(&member, IN_FIELD, NULL);
+      json_array_append_new(fields, json_pack("{sssIso}", "name", name, "at", offset, "type", described));
+    }
+  }
+}
+
+static json_t *describe_enum(Dwarf_Die *die, const char *name, json_int_t size) {
+  json_t *values = must(json_array());
+  bool has_negative = false, needs_top_bit = false;
+  FOR_EACH_CHILD(enumerator, die) {
+    json_int_t value = number_of(&enumerator, DW_AT_const_value);
+    has_negative |= value < 0;
+    needs_top_bit |= size < 8 && value >> (8 * size - 1) == 1;
+    json_array_append_new(values, json_pack("{sosI}", "name", short_name(name_of(&enumerator)), "at", value));
+  }
+  return json_pack("{sssosIsbso}", "kind", "enum", "name", short_name(name), "size", size, "signed",
+                   has_negative || !needs_top_bit, "fields", values);
+}
+
+static json_t *describe_dimensions(Dwarf_Die *range, json_t *element) {
+  Dwarf_Die inner;
+  if (dwarf_siblingof(range, &inner) == 0) element = describe_dimensions(&inner, element);
+  json_int_t count = dwarf_hasattr(range, DW_AT_upper_bound) ? number_of(range, DW_AT_upper_bound) + 1
+                                                             : number_of(range, DW_AT_count);
+  return json_pack("{sssosI}", "kind", "array", "of", element, "count", count);
+}
+
+static json_t *describe_named(Dwarf_Die *die, Place place, const char *alias) {
+  const char *name = is_unnamed(name_of(die)) ? (alias ? alias : "(unnamed)") : name_of(die);
+  json_int_t size = number_of(die, DW_AT_byte_size);
+  int tag = dwarf_tag(die);
+  const Type *built_in = type_named(name);
+  if (built_in && (json_int_t)built_in->size == size) return json_string(name);
+  if (tag == DW_TAG_enumeration_type) return describe_enum(die, name, size);
+  bool is_aggregate = tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+  if (!is_aggregate || place == BEHIND_FIELD || !size) return opaque(name, size);
+  json_t *fields = must(json_array());
+  add_fields(die, 0, fields);
+  return json_pack("{sssssIso}", "kind", tag == DW_TAG_union_type ? "union" : "struct", "name", name, "size",
+                   size, "fields", fields);
+}
+
+static json_t *describe(Dwarf_Die *die, Place place, const char *alias) {
+  Dwarf_Die range;
+  switch (dwarf_tag(die)) {
+  case DW_TAG_typedef: return describe_type_of(die, place, name_of(die));
+  case DW_TAG_const_type:
+  case DW_TAG_volatile_type:
+  case DW_TAG_restrict_type: return describe_type_of(die, place, alias);
+  case DW_TAG_pointer_type:
+  case DW_TAG_reference_type:
+    return json_pack("{ssso}", "kind", "pointer", "of",
+                     describe_type_of(die, place == AT_TOP ? AT_TOP : BEHIND_FIELD, NULL));
+  case DW_TAG_array_type:
+    return dwarf_child(die, &range) == 0 ? describe_dimensions(&range, describe_type_of(die, place, NULL))
+                                         : opaque("array", 0);
+  default: return describe_named(die, place, alias);
+  }
+}
+
+// The type of `die` as the source wrote it, typedefs and const included.
+static void spell(Dwarf_Die *die, Bytes *text) {
+  Dwarf_Die type;
+  int tag = type_of(die, &type) ? dwarf_tag(&type) : 0;
+  if (tag && *name_of(&type)) {
+    json_t *name = names_in_source(name_of(&type));
+    bytes_printf(text, "%s", json_string_value(name));
+    json_decref(name);
+  } else if (!tag) {
+    bytes_printf(text, "void");
+  } else {
+    Dwarf_Die inner;
+    bool qualifies_pointer = type_of(&type, &inner) && dwarf_tag(&inner) == DW_TAG_pointer_type;
+    if (tag == DW_TAG_const_type && !qualifies_pointer) bytes_printf(text, "const ");
+    spell(&type, text);
+    if (tag == DW_TAG_array_type) bytes_printf(text, "[]");
+    if (tag == DW_TAG_pointer_type) bytes_printf(text, text->data[text->size - 1] == '*' ? "*" : " *");
+  }
+}
+
+static json_t *describe_parameters(Dwarf_Die *function) {
+  json_t *parameters = must(json_array());
+  FOR_EACH_CHILD(parameter, function) {
+    if (dwarf_tag(&parameter) != DW_TAG_formal_parameter) continue;
+    Bytes spelling = {0};
+    spell(&parameter, &spelling);
+    json_array_append_new(parameters,
+                          json_pack("{sssoss}", "name", name_of(&parameter), "type",
+                                    describe_type_of(&parameter, AT_TOP, NULL), "spelling", spelling.data));
+    bytes_free(&spelling);
+  }
+  return parameters;
+}
+
+static void describe_scope(Dwarf_Die *scope, json_t *kernels, json_t *variables) {
+  FOR_EACH_CHILD(die, scope) {
+    Dwarf_Attribute attribute;
+    const char *symbol = dwarf_formstring(dwarf_attr_integrate(&die, DW_AT_MIPS_linkage_name, &attribute));
+    if (!symbol) symbol = dwarf_formstring(dwarf_attr_integrate(&die, DW_AT_linkage_name, &attribute));
+    if (!symbol) symbol = name_of(&die);
+    if (dwarf_tag(&die) == DW_TAG_namespace)
+      describe_scope(&die, kernels, variables);
+    else if (dwarf_tag(&die) == DW_TAG_variable)
+      json_object_set_new(variables, symbol, describe_type_of(&die, AT_TOP, NULL));
+    else if (dwarf_tag(&die) == DW_TAG_subprogram && json_object_get(kernels, symbol))
+      json_object_set_new(kernels, symbol, describe_parameters(&die));
+  }
+}
+
+bool dwarf_describe(const Bytes *cubin, json_t *info) {
+  json_t *kernels = must(json_object()), *variables = must(json_object());
+  json_object_set_new(info, "kernels", kernels);
+  json_object_set_new(info, "variables", variables);
+  FOR_EACH(entry, json_object_get(info, "entries")) {
+    json_object_set_new(kernels, json_text(entry, "symbol"), json_array());
+  }
+  Elf *elf = elf_version(EV_CURRENT) != EV_NONE ? elf_memory(cubin->data, cubin->size) : NULL;
+  Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+  Dwarf_Die root;
+  for (Dwarf_CU *unit = NULL; dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;)
+    describe_scope(&root, kernels, variables);
+  bool ok = dwarf || !json_object_size(kernels) ||
+            fail(FAILURE_COMPILE, "cannot read the compiler's debug information: %s", dwarf_errmsg(-1));
+  dwarf_end(dwarf);
+  elf_end(elf);
+  return ok;
+}

@@ -1,0 +1,189 @@
+#include "host/compile/nvrtc.h"
+
+#include "host/base/failure.h"
+#include "host/base/toolkit.h"
+#include "host/compile/unit.h"
+
+#include <nvrtc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FUNCTIONS(X)                                                                                         \
+  X(nvrtcVersion)                                                                                            \
+  X(nvrtcGetErrorString) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram)                 \
+      X(nvrtcAddNameExpression) X(nvrtcGetLoweredName) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog)       \
+          X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)                            \
+              X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
+
+static struct { FUNCTIONS(LIBRARY_FIELD) } api;
+
+// As major * 100 + minor. 12.8 is the first that lists the headers it read; 12.9 the first with its own
+// cache.
+enum { OLDEST_VERSION = 1208, CACHING_VERSION = 1209, MOST_ARCHS = 64 };
+static int version;
+
+static bool checked(nvrtcResult status) {
+  return status == NVRTC_SUCCESS || fail(FAILURE_COMPILE, "NVRTC: %s", api.nvrtcGetErrorString(status));
+}
+
+static bool load(void) {
+  static const char *const symbols[] = {FUNCTIONS(LIBRARY_SYMBOL)};
+  int major, minor;
+  if (version) return true;
+  if (!toolkit() || !library_open(toolkit()->nvrtc, symbols, COUNT_OF(symbols), &api) ||
+      !checked(api.nvrtcVersion(&major, &minor)))
+    return false;
+  if (major * 100 + minor < OLDEST_VERSION)
+    return fail(FAILURE_COMPILE,
+                "NVRTC %d.%d (%s) is too old: culua needs 12.8 or later, which runs on any CUDA 12 driver; "
+                "set CULUA_CUDA to a newer toolkit",
+                major, minor, toolkit()->nvrtc);
+  version = major * 100 + minor;
+  return true;
+}
+
+static bool supports(const char *arch) {
+  int count, archs[MOST_ARCHS];
+  if (!checked(api.nvrtcGetNumSupportedArchs(&count))) return false;
+  if (count > MOST_ARCHS) return true;
+  if (!checked(api.nvrtcGetSupportedArchs(archs))) return false;
+  long wanted = strtol(arch + strcspn(arch, "0123456789"), NULL, 10);
+  for (int i = 0; i < count; i++)
+    if (archs[i] == wanted) return true;
+  return fail(
+      FAILURE_COMPILE,
+      "NVRTC %d.%d cannot compile for %s, only for sm_%d to sm_%d; set CULUA_CUDA to a toolkit that can",
+      version / 100, version % 100, arch, archs[0], archs[count - 1]);
+}
+
+static json_t *options_for(const Packet *job, bool debug, const char *trace) {
+  json_t *options = must(json_array());
+  json_array_append_new(options, json_sprintf("-arch=%s", json_text(job->info, "arch")));
+  json_array_append_new(options, json_string(debug ? "-G" : "-Xptxas=-v"));
+  // Otherwise NVRTC starts the driver, and a hit in its own cache drops the report of ptxas.
+  if (version >= CACHING_VERSION) json_array_append_new(options, json_string("--no-cache"));
+  if (trace) json_array_append_new(options, json_sprintf("--fdevice-time-trace=%s", trace));
+  FOR_EACH(folder, json_object_get(job->info, "include")) {
+    json_array_append_new(options, json_sprintf("-I%s", json_string_value(folder)));
+  }
+  json_array_append_new(options, json_sprintf("-I%s", toolkit()->include));
+  json_array_append_new(options, json_sprintf("-I%s/cccl", toolkit()->include));
+  FOR_EACH(flag, json_object_get(job->info, "flags")) {
+    bool clashes = debug && (strstr(json_string_value(flag), "line-info") ||
+                             strstr(json_string_value(flag), "lineinfo"));
+    if (!clashes) json_array_append(options, flag);
+  }
+  return options;
+}
+
+static bool create(const Packet *job, nvrtcProgram *program) {
+  json_t *headers = unit_stand_ins(), *header;
+  unit_shield_toolkit(job, headers);
+  size_t count = json_object_size(headers), i = 0;
+  const char **names = must(calloc(2 * count, sizeof *names)), **texts = names + count, *name;
+  json_object_foreach(headers, name, header) {
+    names[i] = name;
+    texts[i++] = json_string_value(header);
+  }
+  Bytes text = {0};
+  unit_text(job, &text);
+  bool ok = checked(
+      api.nvrtcCreateProgram(program, text.data, json_text(job->info, "name"), (int)count, texts, names));
+  FOR_EACH(instance, json_object_get(job->info, "instances")) {
+    ok = ok && checked(api.nvrtcAddNameExpression(*program, json_string_value(instance)));
+  }
+  bytes_free(&text);
+  free(names);
+  json_decref(headers);
+  return ok;
+}
+
+static bool run(nvrtcProgram program, const json_t *options) {
+  const char **words = must(calloc(json_array_size(options), sizeof *words));
+  FOR_EACH(option, options) words[option_index] = json_string_value(option);
+  bool ok = checked(api.nvrtcCompileProgram(program, (int)json_array_size(options), words));
+  free(words);
+  return ok;
+}
+
+static bool fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
+                  nvrtcResult (*get)(nvrtcProgram, char *), Bytes *into) {
+  size_t size;
+  return checked(get_size(program, &size)) && (!size || checked(get(program, bytes_extend(into, size))));
+}
+
+static bool lower_instances(const Packet *job, nvrtcProgram program, Packet *result) {
+  json_t *symbols = must(json_object());
+  json_object_set_new(result->info, "instances", symbols);
+  FOR_EACH(instance, json_object_get(job->info, "instances")) {
+    const char *symbol;
+    if (!checked(api.nvrtcGetLoweredName(program, json_string_value(instance), &symbol))) return false;
+    json_object_set_new(symbols, json_string_value(instance), json_string(symbol));
+  }
+  return true;
+}
+
+static bool changed_since(const char *path, struct timespec start) {
+  struct stat file;
+  return stat(path, &file) != 0 || file.st_ctime > start.tv_sec ||
+         (file.st_ctime == start.tv_sec && file.st_ctim.tv_nsec >= start.tv_nsec);
+}
+
+// NVRTC has no -M; its time trace is the only list of the headers that it read.
+static void list_headers(const char *trace_path, struct timespec start, Packet *result) {
+  json_t *trace = json_load_file(trace_path, 0, NULL), *seen = must(json_object()),
+         *headers = must(json_array());
+  bool unsettled = !trace;
+  Bytes text = {0};
+  FOR_EACH(event, json_object_get(trace, "traceEvents")) {
+    const char *path = json_text(json_object_get(event, "args"), "detail");
+    if (strcmp(json_text(event, "name"), "Processing Header File") != 0 || json_object_get(seen, path))
+      continue;
+    json_object_set_new(seen, path, json_true());
+    bytes_clear(&text);
+    if (!bytes_append_file(&text, path)) continue; // one that exists only in memory
+    unsettled |= changed_since(path, start);
+    json_array_append_new(headers,
+                          json_pack("{ssss}", "path", path, "hash", digest(text.data, text.size).hex));
+  }
+  json_object_set_new(result->info, "headers", headers);
+  json_object_set_new(result->info, "unsettled", json_boolean(unsettled));
+  bytes_free(&text);
+  json_decref(seen);
+  json_decref(trace);
+}
+
+static bool build(const Packet *job, bool debug, nvrtcProgram program, Packet *result) {
+  bool reads_headers =
+      strstr(bytes_text(&job->text), "include") || json_array_size(json_object_get(job->info, "flags"));
+  char *trace = text_printf("%s/trace.json", json_text(job->info, "scratch"));
+  unlink(trace); // NVRTC will not overwrite it
+  struct timespec start;
+  clock_gettime(CLOCK_REALTIME_COARSE, &start); // the clock that stamps files
+  json_t *options = options_for(job, debug, reads_headers ? trace : NULL);
+  bool ok = run(program, options);
+  ok = fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, &result->text) && ok &&
+       fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN, &result->image) &&
+       fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX, &result->ptx) &&
+       lower_instances(job, program, result);
+  result->text.size = strlen(bytes_text(&result->text));
+  result->ptx.size = strlen(bytes_text(&result->ptx));
+  if (ok && reads_headers) list_headers(trace, start, result);
+  json_decref(options);
+  free(trace);
+  return ok && (result->image.size || fail(FAILURE_COMPILE, "these flags give no machine code"));
+}
+
+bool nvrtc_compile(const Packet *job, bool debug, Packet *result) {
+  nvrtcProgram program = NULL;
+  bool ok = load() && supports(json_text(job->info, "arch")) && create(job, &program) &&
+            build(job, debug, program, result);
+  if (program) ok = checked(api.nvrtcDestroyProgram(&program)) && ok;
+  if (!ok && !strstr(bytes_text(&result->text), "error"))
+    bytes_printf(&result->text, "%s", failure()->message);
+  json_object_set_new(result->info, "nvrtc", json_sprintf("%d.%d", version / 100, version % 100));
+  return ok;
+}

@@ -1,0 +1,229 @@
+#include "host/compile/pool.h"
+
+#include "host/base/failure.h"
+#include "host/base/process.h"
+#include "host/base/toolkit.h"
+#include "host/compile/cache.h"
+#include "host/compile/includes.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+#include <sys/socket.h>
+#include <time.h>
+#include <unistd.h>
+
+typedef struct {
+  pthread_t thread;
+  pid_t worker; // or 0
+  int socket;
+  char *scratch;
+  bool cancelled;
+} Tender;
+
+struct Compilation {
+  TAILQ_ENTRY(Compilation) link;
+  Packet job, result;
+  int references;
+  Tender *tender; // while running; it frees an abandoned compilation
+  bool done;
+};
+
+enum { MOST_TENDERS = 64, WAIT_SLICE_NS = 20 * 1000 * 1000 };
+
+static struct {
+  pthread_mutex_t lock; // of all that is here, and of each compilation's and tender's state
+  pthread_cond_t queued, finished;
+  TAILQ_HEAD(, Compilation) waiting;
+  int unfinished, count;
+  bool closing;
+  Tender tenders[MOST_TENDERS];
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
+          .queued = PTHREAD_COND_INITIALIZER,
+          .finished = PTHREAD_COND_INITIALIZER,
+          .waiting = TAILQ_HEAD_INITIALIZER(pool.waiting)};
+
+static void destroy(Compilation *compilation) {
+  packet_free(&compilation->job);
+  packet_free(&compilation->result);
+  free(compilation);
+}
+
+static bool start_worker(Tender *tender) {
+  int ends[2];
+  if (!tender->scratch && !(tender->scratch = scratch_folder())) return false;
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return fail_errno("socketpair");
+  pid_t worker = process_start_worker("compile", (int[]){STDERR_FILENO, STDERR_FILENO, ends[1]}, 3);
+  close(ends[1]);
+  if (worker < 0) {
+    close(ends[0]);
+    return false;
+  }
+  pthread_mutex_lock(&pool.lock);
+  tender->worker = worker;
+  tender->socket = ends[0];
+  if (tender->cancelled) kill(-worker, SIGKILL);
+  pthread_mutex_unlock(&pool.lock);
+  return true;
+}
+
+static int stop_worker(Tender *tender) {
+  pthread_mutex_lock(&pool.lock);
+  pid_t worker = tender->worker;
+  tender->worker = 0;
+  pthread_mutex_unlock(&pool.lock);
+  if (!worker) return 0;
+  close(tender->socket);
+  return process_stop(worker);
+}
+
+static bool ask_worker(Tender *tender, Compilation *compilation) {
+  if (tender->worker && process_has_ended(tender->worker)) stop_worker(tender);
+  if (!tender->worker && !start_worker(tender)) return false;
+  json_object_set_new(compilation->job.info, "scratch", json_string(tender->scratch));
+  if (packet_send(&compilation->job, tender->socket) && packet_receive(&compilation->result, tender->socket))
+    return true;
+  return fail(FAILURE_COMPILE, "the compiler %s", process_fate(stop_worker(tender)));
+}
+
+static void compile(Tender *tender, Compilation *compilation) {
+  Packet *job = &compilation->job, *result = &compilation->result;
+  includes_survey(job);
+  Digest key = cache_key(job);
+  bool use_cache = json_flag(job->info, "cache");
+  if (use_cache && cache_load(&key, result)) {
+    json_object_set_new(result->info, "cached", json_true());
+  } else if (!ask_worker(tender, compilation)) {
+    result->info = must(json_pack("{sb}", "ok", false));
+    bytes_printf(&result->text, "%s", failure()->message);
+  } else if (use_cache && json_flag(result->info, "ok") && !json_flag(result->info, "unsettled")) {
+    cache_store(&key, result);
+  }
+}
+
+static void *tend(void *argument) {
+  Tender *tender = argument;
+  pthread_mutex_lock(&pool.lock);
+  while (!pool.closing) {
+    Compilation *compilation = TAILQ_FIRST(&pool.waiting);
+    if (!compilation) {
+      pthread_cond_wait(&pool.queued, &pool.lock);
+      continue;
+    }
+    TAILQ_REMOVE(&pool.waiting, compilation, link);
+    compilation->tender = tender;
+    tender->cancelled = false;
+    pthread_mutex_unlock(&pool.lock);
+    compile(tender, compilation);
+    pthread_mutex_lock(&pool.lock);
+    compilation->tender = NULL;
+    compilation->done = true;
+    pool.unfinished--;
+    if (!compilation->references) destroy(compilation);
+    pthread_cond_broadcast(&pool.finished);
+    if (!tender->cancelled) continue;
+    pthread_mutex_unlock(&pool.lock);
+    stop_worker(tender); // it may have answered just before it was killed
+    pthread_mutex_lock(&pool.lock);
+  }
+  pthread_mutex_unlock(&pool.lock);
+  stop_worker(tender);
+  if (tender->scratch) remove_tree(tender->scratch);
+  free(tender->scratch);
+  return NULL;
+}
+
+static void add_tender(void) {
+  // Signals are the main thread's, and a write to a dead worker must only fail.
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  Tender *tender = &pool.tenders[pool.count];
+  if (pthread_create(&tender->thread, NULL, tend, tender) == 0) pool.count++;
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+Compilation *compilation_start(json_t *info, const char *source, size_t size) {
+  Compilation *compilation = must(calloc(1, sizeof *compilation));
+  compilation->job.info = info;
+  compilation->references = 1;
+  bytes_append(&compilation->job.text, source, size);
+  if (!toolkit()) {
+    destroy(compilation);
+    return NULL;
+  }
+  pthread_mutex_lock(&pool.lock);
+  TAILQ_INSERT_TAIL(&pool.waiting, compilation, link);
+  if (++pool.unfinished > pool.count && pool.count < process_cores() && pool.count < MOST_TENDERS)
+    add_tender();
+  pthread_cond_signal(&pool.queued);
+  pthread_mutex_unlock(&pool.lock);
+  if (pool.count) return compilation;
+  compilation_release(compilation);
+  failure_set(FAILURE_ERROR, "cannot start a thread to compile on");
+  return NULL;
+}
+
+Compilation *compilation_repeat(const Compilation *compilation, json_t *changes) {
+  json_t *info = must(json_deep_copy(compilation->job.info));
+  json_object_del(info, "scratch");
+  json_object_update_new(info, changes);
+  return compilation_start(info, compilation->job.text.data, compilation->job.text.size);
+}
+
+const json_t *compilation_job(const Compilation *compilation) { return compilation->job.info; }
+
+const Packet *compilation_wait(Compilation *compilation) {
+  pthread_mutex_lock(&pool.lock);
+  if (!compilation->done && !compilation->tender) {
+    TAILQ_REMOVE(&pool.waiting, compilation, link);
+    TAILQ_INSERT_HEAD(&pool.waiting, compilation, link);
+  }
+  while (!compilation->done && !process_interrupted) {
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += (until.tv_nsec + WAIT_SLICE_NS) / 1000000000;
+    until.tv_nsec = (until.tv_nsec + WAIT_SLICE_NS) % 1000000000;
+    pthread_cond_timedwait(&pool.finished, &pool.lock, &until);
+  }
+  bool done = compilation->done;
+  pthread_mutex_unlock(&pool.lock);
+  if (!done) failure_set(FAILURE_INTERRUPT, "interrupted");
+  return done ? &compilation->result : NULL;
+}
+
+Compilation *compilation_retain(Compilation *compilation) {
+  pthread_mutex_lock(&pool.lock);
+  compilation->references++;
+  pthread_mutex_unlock(&pool.lock);
+  return compilation;
+}
+
+static void cancel(Tender *tender) {
+  tender->cancelled = true;
+  if (tender->worker) kill(-tender->worker, SIGKILL);
+}
+
+void compilation_release(Compilation *compilation) {
+  if (!compilation) return;
+  pthread_mutex_lock(&pool.lock);
+  if (--compilation->references == 0 && compilation->tender) {
+    cancel(compilation->tender);
+  } else if (compilation->references == 0) {
+    if (!compilation->done) {
+      TAILQ_REMOVE(&pool.waiting, compilation, link);
+      pool.unfinished--;
+    }
+    destroy(compilation);
+  }
+  pthread_mutex_unlock(&pool.lock);
+}
+
+void pool_shutdown(void) {
+  pthread_mutex_lock(&pool.lock);
+  pool.closing = true;
+  for (int i = 0; i < pool.count; i++) cancel(&pool.tenders[i]);
+  pthread_cond_broadcast(&pool.queued);
+  pthread_mutex_unlock(&pool.lock);
+  for (; pool.count; pool.count--) pthread_join(pool.tenders[pool.count - 1].thread, NULL);
+}

@@ -1,0 +1,10 @@
+// What a module's PTX says about its kernels and variables.
+#pragma once
+#include "host/compile/packet.h"
+
+// Adds to the result's info:
+//   entries: of {symbol, max_threads, synchronizes, lockstep, params: of {size, access}},
+//            where access holds the ways in which the kernel may use memory reached through that parameter;
+//   globals: of {symbol, constant};
+//   dynamic_shared: the symbols of `extern __shared__` arrays.
+void ptx_survey(Packet *result);

@@ -1,0 +1,68 @@
+#include "host/compile/unit.h"
+
+#include "host/base/embedded.h"
+#include "host/base/failure.h"
+
+#include <string.h>
+
+static const char stand_in_folder[] = "kernels/include/";
+
+static const char *define_name(const json_t *define) { return json_string_value(json_array_get(define, 0)); }
+
+void unit_text(const Packet *job, Bytes *text) {
+  bytes_printf(text, "#line 1 \"<prelude>\"\n%s#line 1 \"<defines>\"\n",
+               embedded_find("kernels/runtime/prelude.cuh")->text);
+  FOR_EACH(define, json_object_get(job->info, "defines")) {
+    bytes_printf(text, "#define %s %s\n", define_name(define), json_string_value(json_array_get(define, 1)));
+  }
+  bytes_printf(text, "#line 1 \"");
+  for (const char *at = json_text(job->info, "name"); *at; at++)
+    bytes_printf(text, *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
+  bytes_printf(text, "\"\n%s\n\n", bytes_text(&job->text));
+  if (*json_text(job->info, "probe"))
+    bytes_printf(text, "#line 1 \"<type>\"\nextern \"C\" __global__ void " PROBE_KERNEL "(%s *) {}\n",
+                 json_text(job->info, "probe"));
+}
+
+json_t *unit_stand_ins(void) {
+  static const char *const c_headers[] = {"assert", "float", "limits", "math",   "stddef",
+                                          "stdint", "stdio", "stdlib", "string", "time"};
+  json_t *headers = must(json_object());
+  for (const Embedded *file = embedded_files; file->path; file++)
+    if (starts_with(file->path, stand_in_folder))
+      json_object_set_new(headers, file->path + strlen(stand_in_folder), json_string(file->text));
+  for (size_t i = 0; i < COUNT_OF(c_headers); i++) {
+    char name[16];
+    snprintf(name, sizeof name, "c%s", c_headers[i]);
+    json_object_set_new(headers, name, json_sprintf("#include <%s.h>\n", c_headers[i]));
+  }
+  return headers;
+}
+
+static bool is_meant_for_toolkit(const char *name) {
+  static const char *const prefixes[] = {"_", "NDEBUG", "CUB_", "CCCL_", "CUDA_", "LIBCUDACXX_", "THRUST_"};
+  for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+    if (starts_with(name, prefixes[i])) return true;
+  return false;
+}
+
+void unit_shield_toolkit(const Packet *job, json_t *headers) {
+  Bytes hide = {0}, restore = {0};
+  FOR_EACH(define, json_object_get(job->info, "defines")) {
+    const char *name = define_name(define);
+    int length = (int)strcspn(name, "(");
+    if (is_meant_for_toolkit(name)) continue;
+    bytes_printf(&hide, "#pragma push_macro(\"%.*s\")\n#undef %.*s\n", length, name, length, name);
+    bytes_printf(&restore, "#pragma pop_macro(\"%.*s\")\n", length, name);
+  }
+  const char *name;
+  json_t *path;
+  json_object_foreach(json_object_get(job->info, "toolkit"), name, path) {
+    if (hide.size)
+      json_object_set_new(
+          headers, name,
+          json_sprintf("%s#include \"%s\"\n%s", hide.data, json_string_value(path), restore.data));
+  }
+  bytes_free(&hide);
+  bytes_free(&restore);
+}

@@ -1,0 +1,61 @@
+// CUDA C types, as the compiler lays them out. A Type lasts as long as the process.
+#pragma once
+#include <jansson.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum {
+  TYPE_BOOL,
+  TYPE_SIGNED,
+  TYPE_UNSIGNED,
+  TYPE_FLOAT,
+  TYPE_HALF,
+  TYPE_BFLOAT,
+  TYPE_POINTER,
+  TYPE_VECTOR,
+  TYPE_ARRAY,
+  TYPE_STRUCT,
+  TYPE_UNION,
+  TYPE_OPAQUE, // known by name and size alone
+  TYPE_VOID,
+} TypeKind;
+
+typedef struct Type Type;
+
+// A member of a struct, or a name of an enum's value.
+typedef struct {
+  const char *name;
+  const Type *type;
+  int64_t offset; // or the enum's value
+} Field;
+
+struct Type {
+  TypeKind kind;
+  const char *name;
+  size_t size;
+  const Type *element; // of a pointer, vector or array
+  size_t count;        // of elements, or of fields
+  const Field *fields;
+  bool has_pointers;
+};
+
+// A built-in type from its spelling, such as "const unsigned int *" or "float4"; or NULL.
+const Type *type_named(const char *spelling);
+// From the compiler's description: a spelling, or an object whose "kind" is "pointer", "array", "enum",
+// "struct", "union" or "opaque".
+const Type *type_described(const json_t *description);
+// The i-th spelling that type_named knows, vectors aside; NULL past the last.
+const char *type_spelling(size_t i);
+
+// Whether memory that holds one can be used as the other: `long` as `long long`, but not `int` as `float`.
+bool type_matches(const Type *a, const Type *b);
+// Whether a buffer of `element` may be given for `pointer`.
+bool type_points_at(const Type *pointer, const Type *element);
+// At least; a struct may ask for more, which its description does not tell.
+size_t type_alignment(const Type *type);
+// The number type that a number, vector or array consists of; or NULL.
+const Type *type_scalar(const Type *type);
+
+static inline bool type_is_number(const Type *type) { return type->kind <= TYPE_BFLOAT; }
+static inline bool type_is_integer(const Type *type) { return type->kind <= TYPE_UNSIGNED; }

@@ -1,0 +1,8 @@
+#pragma once
+#ifndef offsetof
+#define offsetof(type, member) ((size_t)__INTADDR__(&((type *)0)->member))
+#endif
+namespace std {
+using ::ptrdiff_t;
+using ::size_t;
+} // namespace std

@@ -1,0 +1,1 @@
+// Device code has what it can use of this header built in.
