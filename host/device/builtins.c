@@ -1,0 +1,83 @@
+#include "host/device/builtins.h"
+
+#include "host/base/embedded.h"
+#include "host/types/number.h"
+
+#include <string.h>
+
+typedef struct {
+  const Type *scalar;
+  Compilation *compilation;
+  Module module;
+} Builtin;
+
+enum { MOST_BUILTINS = 16 }; // one without a type, and one for each layout of number
+
+static Builtin builtins[MOST_BUILTINS];
+static size_t builtin_count;
+
+static json_t *defines_for(const Type *scalar) {
+  static const char *const bits[] = {
+      [1] = "unsigned char", [2] = "unsigned short", [4] = "unsigned", [8] = "u64"};
+  if (!scalar) return json_array();
+  bool is_integer = type_is_integer(scalar);
+  const char *wide = !is_integer ? "double" : scalar->kind == TYPE_SIGNED ? "long long" : "u64";
+  return json_pack("[[ss][ss][ss][so]]", "ELEMENT", scalar->kind == TYPE_BOOL ? bits[1] : scalar->name,
+                   "WIDE", wide, "BITS", bits[scalar->size], "FRACTION_BITS",
+                   json_sprintf("%d", is_integer ? 0 : number_precision(scalar)));
+}
+
+static Builtin *start(const Type *scalar) {
+  for (size_t i = 0; i < builtin_count; i++)
+    if (builtins[i].scalar == scalar) return &builtins[i];
+  Bytes source = {0};
+  if (scalar && scalar->kind == TYPE_HALF) bytes_printf(&source, "#include <cuda_fp16.h>\n");
+  if (scalar && scalar->kind == TYPE_BFLOAT) bytes_printf(&source, "#include <cuda_bf16.h>\n");
+  bytes_printf(&source, "%s%s", embedded_find("kernels/runtime/streaming.cuh")->text,
+               embedded_find(scalar ? "kernels/runtime/elements.cu" : "kernels/runtime/memory.cu")->text);
+  json_t *info =
+      must(json_pack("{sssosb}", "name", "<culua>", "defines", defines_for(scalar), "cache", true));
+  Compilation *compilation = module_compile(info, source.data, source.size);
+  bytes_free(&source);
+  if (!compilation) return NULL;
+  builtins[builtin_count] = (Builtin){.scalar = scalar, .compilation = compilation};
+  return &builtins[builtin_count++];
+}
+
+void builtins_prefetch(void) {
+  if (!builtin_count && start(type_named("float"))) start(NULL); // a failure comes up again on use
+}
+
+const Kernel *builtin_kernel(const Type *scalar, const char *name) {
+  Builtin *builtin = start(scalar);
+  const Packet *result = builtin ? compilation_wait(builtin->compilation) : NULL;
+  if (!result) return NULL;
+  if (!json_flag(result->info, "ok")) {
+    failure_set(FAILURE_ERROR, "culua's own kernels do not compile: %s", bytes_text(&result->text));
+    Compilation *again =
+        compilation_repeat(builtin->compilation, json_object()); // the compiler may have been killed
+    if (again) compilation_release(builtin->compilation);
+    if (again) builtin->compilation = again;
+    return NULL;
+  }
+  Module *module = &builtin->module;
+  if ((!module->compilation && !module_create(module, builtin->compilation)) || !module_load(module))
+    return NULL;
+  const Kernel *kernel = module->kernels;
+  while (strcmp(kernel->name + strlen("culua::"), name) != 0) kernel++;
+  return kernel;
+}
+
+bool builtin_launch(const Kernel *kernel, Shape shape, const uint64_t *arguments, Origin origin) {
+  LaunchRoom room;
+  room.launch.shape = shape;
+  memcpy(room.launch.arguments, arguments, kernel->argument_words * sizeof *arguments);
+  return launch_post(kernel, &room.launch, origin, false);
+}
+
+void builtins_shutdown(void) {
+  for (; builtin_count; builtin_count--) {
+    module_destroy(&builtins[builtin_count - 1].module);
+    compilation_release(builtins[builtin_count - 1].compilation);
+  }
+}

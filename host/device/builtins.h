@@ -1,0 +1,10 @@
+// The runtime's own kernels, compiled like any other on first use.
+#pragma once
+#include "host/device/launch.h"
+
+// Starts compiling those that nearly every script needs, while the context is being made.
+void builtins_prefetch(void);
+// One of kernels/runtime/elements.cu for a number type, or with NULL of memory.cu. Loaded; NULL on failure.
+const Kernel *builtin_kernel(const Type *scalar, const char *name);
+bool builtin_launch(const Kernel *kernel, Shape shape, const uint64_t *arguments, Origin origin);
+void builtins_shutdown(void);

@@ -1,0 +1,10 @@
+// What the worker prints (kernels' printf, failed asserts) is kept in files in memory, and shown at each
+// sync, so that it comes in order with the script's own output.
+#pragma once
+#include "host/base/bytes.h"
+
+// Sets fds[0] and fds[1] to the worker's standard output and error.
+bool output_open(int fds[2]);
+void output_forward(void);
+// Forwards the rest. With `complaints`, the start of the standard error goes there instead.
+void output_close(Bytes *complaints);

@@ -1,0 +1,93 @@
+#include "host/device/timing.h"
+
+#include "host/device/builtins.h"
+#include "host/device/output.h"
+
+enum { MOST_RECORDED_OPERATIONS = 2000000 };
+
+bool object_handle(DeviceObject *object, Handle *handle) {
+  if (object->generation != device_generation()) {
+    const Reply *reply = device_call(&(Object){REQUEST(CREATE, Object), object->kind, 0}.head);
+    if (!reply) return false;
+    object->handle = reply->value;
+    object->generation = device_generation();
+  }
+  *handle = object->handle;
+  return true;
+}
+
+void object_release(DeviceObject *object) {
+  if (object->generation == device_generation())
+    device_defer(&(Object){REQUEST(DESTROY, Object), object->kind, object->handle}.head);
+  object->generation = object->recorded_in = 0;
+}
+
+bool stream_sync(DeviceObject *stream) {
+  Handle handle;
+  if (!device_forbid_in_recording("synchronises") || !object_handle(stream, &handle) ||
+      !device_call_value(REQUEST_SYNC, handle))
+    return false;
+  output_forward();
+  return true;
+}
+
+static bool check_recorded(const DeviceObject *event, const char *which) {
+  if (event->recorded_in == device_generation()) return true;
+  if (event->recorded_in)
+    return fail(FAILURE_ERROR, "%s was lost after %s; record it again", which, device_last_loss());
+  return fail(FAILURE_ERROR, "%s has not been recorded; call its :record() first", which);
+}
+
+// As in CUDA, an event that was never recorded holds nothing up: loops count on it in their first step.
+bool stream_wait(DeviceObject *event, Origin origin) {
+  return event->recorded_in != device_generation() ||
+         device_post_work(&(Subject){REQUEST(WAIT, Subject), event->handle}.head, origin, NULL);
+}
+
+bool event_record(DeviceObject *event, Origin origin) {
+  Subject record = {REQUEST(RECORD, Subject), 0};
+  if (!object_handle(event, &record.value) || !device_post_work(&record.head, origin, NULL)) return false;
+  event->recorded_in = device_generation();
+  return true;
+}
+
+bool event_elapsed(DeviceObject *start, DeviceObject *stop, double *seconds) {
+  if (!device_forbid_in_recording("waits for an event") || !check_recorded(start, "the start event") ||
+      !check_recorded(stop, "the stop event"))
+    return false;
+  const Reply *reply = device_call(&(Interval){REQUEST(ELAPSED, Interval), start->handle, stop->handle}.head);
+  if (!reply) return false;
+  *seconds = reply->seconds;
+  output_forward();
+  return true;
+}
+
+static bool find_tool(const char *name, Handle *handle) {
+  const Kernel *kernel = builtin_kernel(NULL, name);
+  if (kernel) *handle = kernel->handle;
+  return kernel != NULL;
+}
+
+bool measure_recording(Measure *measure, Measured *measured, const double **samples) {
+  size_t operations = device_recorded_operations();
+  if (!operations)
+    return fail(FAILURE_ERROR, "the timed function queued no work. A launch takes two calls: kernel { grid = "
+                               "..., block = ... }(arguments)");
+  if (operations > MOST_RECORDED_OPERATIONS)
+    return fail(FAILURE_LIMIT,
+                "the timed function queued %zu operations, and at most %d can be replayed; use gpu.time or a "
+                "sweep's mode = \"wall\"",
+                operations, MOST_RECORDED_OPERATIONS);
+  Tools *tools = &measure->tools;
+  measure->head = (Request){.size = sizeof *measure, .kind = REQUEST_MEASURE};
+  if (!find_tool("nothing", &tools->nothing) || !find_tool("flush", &tools->flush) ||
+      !find_tool("differ", &tools->differ) || !find_tool("restore", &tools->restore) ||
+      !find_tool("find_pointers", &tools->find_pointers))
+    return false;
+  const Reply *reply = device_call(&measure->head);
+  if (!reply) return false;
+  device_note_idle();
+  *measured = reply->measured;
+  *samples = (const double *)device_queue()->staging;
+  return true;
+}

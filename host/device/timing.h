@@ -1,0 +1,22 @@
+// Streams, events, and the host's side of timing.
+#pragma once
+#include "host/device/device.h"
+
+// A stream or an event. It is made in the worker on first use, and again after a fault.
+typedef struct {
+  ObjectKind kind;
+  Handle handle;
+  uint64_t generation;
+  uint64_t recorded_in; // the generation in which an event was last recorded
+} DeviceObject;
+
+bool object_handle(DeviceObject *object, Handle *handle);
+void object_release(DeviceObject *object);
+
+bool stream_sync(DeviceObject *stream);
+bool stream_wait(DeviceObject *event, Origin origin);
+bool event_record(DeviceObject *event, Origin origin);
+bool event_elapsed(DeviceObject *start, DeviceObject *stop, double *seconds);
+
+// Times what has been recorded. The samples last until the next request.
+bool measure_recording(Measure *measure, Measured *measured, const double **samples);

@@ -1,0 +1,198 @@
+// All that the host can ask of a device worker, and the replies. Bulk data goes through the staging area.
+#pragma once
+#include "host/base/statistics.h"
+
+#include <stdint.h>
+
+typedef uint64_t Address; // in the worker's unified address space
+typedef uint64_t Handle;  // of an object in the worker; worthless once that worker has ended
+
+// A place in a script. Files are numbered by the host.
+typedef struct {
+  uint32_t file, line;
+} Site;
+
+typedef enum {
+  ROLE_WORK,    // runs in stream order, and can be recorded and replayed
+  ROLE_QUERY,   // skipped, like work, while the host has not collected an earlier failure
+  ROLE_CLEANUP, // never skipped
+} RequestRole;
+
+// Kind, role, the struct that holds it, and the worker's function for it.
+#define REQUESTS(X)                                                                                          \
+  X(LAUNCH, WORK, Launch, serve_work)                                                                        \
+  X(COPY, WORK, Copy, serve_work)                                                                            \
+  X(FILL, WORK, Fill, serve_work)                                                                            \
+  X(RECORD, WORK, Subject, serve_work)                                                                       \
+  X(WAIT, WORK, Subject, serve_work)                                                                         \
+  X(DESCRIBE, QUERY, Subject, serve_describe)                                                                \
+  X(OPEN, QUERY, Subject, serve_open)                                                                        \
+  X(SYNC, QUERY, Subject, serve_sync)                                                                        \
+  X(ELAPSED, QUERY, Interval, serve_elapsed)                                                                 \
+  X(CREATE, QUERY, Object, serve_create)                                                                     \
+  X(DESTROY, CLEANUP, Object, serve_destroy)                                                                 \
+  X(LOAD, QUERY, Subject, serve_load)                                                                        \
+  X(FUNCTION, QUERY, FunctionLookup, serve_function)                                                         \
+  X(GLOBAL, QUERY, Subject, serve_global)                                                                    \
+  X(OCCUPANCY, QUERY, Launch, serve_occupancy)                                                               \
+  X(UNLOAD, CLEANUP, Subject, serve_unload)                                                                  \
+  X(ALLOCATE, QUERY, Block, serve_allocate)                                                                  \
+  X(PIN, QUERY, Block, serve_pin)                                                                            \
+  X(RELEASE, CLEANUP, Block, serve_release)                                                                  \
+  X(FREE_MEMORY, QUERY, Subject, serve_free_memory)                                                          \
+  X(UPLOAD, QUERY, Transfer, serve_upload)                                                                   \
+  X(DOWNLOAD, QUERY, Transfer, serve_download)                                                               \
+  X(SAVE, QUERY, Subject, serve_save)                                                                        \
+  X(RESTORE, QUERY, Subject, serve_restore)                                                                  \
+  X(FORGET, CLEANUP, Subject, serve_forget)                                                                  \
+  X(LOOP_BEGIN, QUERY, Subject, serve_loop_begin)                                                            \
+  X(LOOP_STEP, QUERY, Subject, serve_loop_step)                                                              \
+  X(LOOP_END, CLEANUP, Subject, serve_loop_end)                                                              \
+  X(RECORDING_BEGIN, QUERY, Subject, serve_recording_begin)                                                  \
+  X(MEASURE, QUERY, Measure, serve_measure)                                                                  \
+  X(RECORDING_END, CLEANUP, Subject, serve_recording_end)
+
+#define REQUEST_KIND(KIND, ...) REQUEST_##KIND,
+typedef enum { REQUESTS(REQUEST_KIND) REQUEST_PADDING } RequestKind;
+
+// Requests are compared byte by byte to find repeating work, so those for work have no padding.
+typedef struct {
+  uint32_t size; // of the whole request; a multiple of 8
+  uint32_t kind;
+  Handle stream; // 0 is the default stream, which is ordered with every other
+  Site site;
+} Request;
+
+#define REQUEST(KIND, TYPE) .head = {.size = sizeof(TYPE), .kind = REQUEST_##KIND}
+
+// `value` is, by kind: the event; the device's number (DESCRIBE); the stream, or 0 for all (SYNC); the size
+// of the staged image (LOAD); the module (UNLOAD, and GLOBAL, whose symbol is staged); the count of staged
+// addresses (SAVE); the snapshot (RESTORE, FORGET); the number of steps (LOOP_BEGIN).
+typedef struct {
+  Request head;
+  uint64_t value;
+} Subject;
+
+typedef struct {
+  uint32_t grid[3], block[3], cluster[3]; // no cluster is all zeros
+  uint32_t shared, cooperative, unused;
+} Shape;
+
+// The driver's limit from Volta on.
+enum { MOST_ARGUMENT_BYTES = 32764, MOST_PARAMETERS = 1024 };
+
+typedef struct {
+  Request head;
+  Handle function;
+  Shape shape;
+  uint64_t arguments[]; // each begins on a word of its own
+} Launch;
+
+typedef struct {
+  Request head;
+  Address to, from;
+  uint64_t bytes;
+} Copy;
+
+typedef struct {
+  Request head;
+  Address to;
+  uint64_t count;
+  uint32_t width, pattern; // width is 1, 2 or 4 bytes
+} Fill;
+
+typedef struct {
+  Request head;
+  Handle start, stop;
+} Interval;
+
+typedef enum { OBJECT_STREAM, OBJECT_EVENT } ObjectKind;
+
+typedef struct {
+  Request head;
+  ObjectKind object;
+  Handle handle;
+} Object;
+
+enum { ACCESS_READ = 1, ACCESS_WRITE = 2 };
+
+typedef struct {
+  uint32_t word, words; // where it lies in Launch.arguments
+  uint32_t access;      // to memory reached through it
+} Parameter;
+
+// The Parameters are staged, followed by the symbol.
+typedef struct {
+  Request head;
+  Handle module;
+  uint32_t parameter_count;
+} FunctionLookup;
+
+typedef struct {
+  Request head;
+  Address address; // for PIN, an offset in the shared file
+  uint64_t bytes;
+  bool recycle; // keep the block for, or take it from, another of the same size
+} Block;
+
+typedef struct {
+  Request head;
+  Address address;
+  uint64_t bytes;
+  int64_t staged_at; // or -1 if the data follows
+  uint64_t data[];
+} Transfer;
+
+typedef enum { MODE_COLD, MODE_WARM, MODE_BATCH } Mode;
+
+// The kernels of kernels/runtime/memory.cu.
+typedef struct {
+  Handle nothing, flush, differ, restore, find_pointers;
+} Tools;
+
+// Times the recorded work, and stages the samples.
+typedef struct {
+  Request head;
+  Mode mode;
+  StoppingRule rule;
+  Tools tools;
+} Measure;
+
+typedef struct {
+  char name[256];
+  char arch[16];   // as users see it
+  char target[16]; // as NVRTC is told
+  char uuid[48];
+  int count; // of devices
+  int driver_version;
+  int sms, threads_per_sm, max_threads, max_block[3], max_grid[3], max_shared;
+  int watchdog, cooperative, clusters;
+  uint64_t memory, l2;
+  double clock, peak_bandwidth;   // 0 where unknown
+  double tolerance, resolution;   // how precisely it can time; see StoppingRule
+  uint32_t wide_grid, wide_block; // a launch that keeps it busy streaming through memory
+} DeviceInfo;
+
+typedef struct {
+  uint64_t count, operations, restored_bytes;
+  uint64_t footprint; // of the buffers that the work can reach
+  double offset;      // of the timer, already subtracted
+  bool graph, ungated;
+} Measured;
+
+typedef struct {
+  uint64_t value, extent; // a handle or address, and a size or limit that goes with it
+  double seconds;
+  Measured measured;
+} Reply;
+
+static inline const Request *request_after(const Request *request) {
+  return (const Request *)((const char *)request + request->size);
+}
+
+// For the runtime's kernels, in which a thread takes 64 bytes at a time.
+static inline Shape shape_for_streaming(const DeviceInfo *info, uint64_t bytes) {
+  uint64_t blocks = bytes / 64 / info->wide_block + 1;
+  return (Shape){.grid = {blocks < info->wide_grid ? (uint32_t)blocks : info->wide_grid, 1, 1},
+                 .block = {info->wide_block, 1, 1}};
+}

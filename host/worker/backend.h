@@ -1,0 +1,61 @@
+// What a device must provide. All else in the worker is the same for the GPU and the CPU.
+#pragma once
+#include "host/compile/packet.h"
+#include "host/queue/requests.h"
+
+// A run of requests for work, one after the other.
+typedef struct {
+  const Request *first, *end;
+} Work;
+
+// For a device that runs behind the host: without these, work is simply submitted again.
+typedef struct {
+  // With `stamp_events`, the script's events get their times from the graph too.
+  bool (*build)(Work work, bool stamp_events, void **graph);
+  bool (*launch)(void *graph);
+  bool (*destroy)(void *graph);
+  // Holds back the default stream, so that the host's cost of queuing work stays out of its time.
+  bool (*close_gate)(void);
+  // `held` is false if the gate had to be opened early, or could not be used.
+  bool (*open_gate)(bool *held);
+} Replay;
+
+typedef struct {
+  const char *name;
+  // In a compile worker: turns NVRTC's result into what `load` takes. Optional.
+  bool (*translate)(const Packet *job, Packet *result);
+
+  bool (*describe)(int ordinal, DeviceInfo *info);
+  bool (*open)(void);
+
+  bool (*free_memory)(uint64_t *bytes);
+  bool (*allocate)(size_t bytes, Address *address);
+  bool (*release)(Address address, size_t bytes);
+  bool (*pin)(void *memory, size_t bytes, Address *address);
+  bool (*unpin)(void *memory);
+
+  bool (*load)(const void *image, size_t size, void **module);
+  bool (*unload)(void *module);
+  bool (*function)(void *module, const char *symbol, void **function, int *max_threads);
+  // A variable that the compiler dropped has address 0.
+  bool (*global)(void *module, const char *symbol, Address *address, size_t *bytes);
+  bool (*occupancy)(void *function, const Shape *shape, int *blocks_per_sm);
+
+  bool (*create)(ObjectKind kind, Handle *handle);
+  bool (*destroy)(ObjectKind kind, Handle handle);
+  bool (*submit)(const Request *work);
+  // Of one stream, or with 0 of all.
+  bool (*sync)(Handle stream);
+  // Waits for both events.
+  bool (*elapsed)(Handle start, Handle stop, double *seconds);
+
+  const Replay *replay;
+} Backend;
+
+extern const Backend cuda_backend, cpu_backend;
+const Backend *backend_named(const char *name);
+
+// For a backend's `submit`: returns what its `function` gave, and points `arguments` at each argument.
+void *launch_unpack(const Launch *launch, void *arguments[MOST_PARAMETERS]);
+// For a backend that learns of a fault in a signal handler or on another thread.
+_Noreturn void worker_fault(const char *message);

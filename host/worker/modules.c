@@ -1,0 +1,66 @@
+#include "host/worker/modules.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool serve_load(const Request *request) {
+  void *native;
+  if (!backend->load(queue->staging, ((const Subject *)request)->value, &native)) return false;
+  LoadedModule *module = must(calloc(1, sizeof *module));
+  module->native = native;
+  queue->reply.value = (uintptr_t)module;
+  return true;
+}
+
+bool serve_function(const Request *request) {
+  const FunctionLookup *lookup = (const FunctionLookup *)request;
+  LoadedModule *module = (LoadedModule *)(uintptr_t)lookup->module;
+  size_t table_bytes = lookup->parameter_count * sizeof(Parameter);
+  void *native;
+  int max_threads;
+  if (!backend->function(module->native, queue->staging + table_bytes, &native, &max_threads)) return false;
+  Function *function = must(malloc(sizeof *function + table_bytes));
+  *function = (Function){native, module, lookup->parameter_count};
+  memcpy(function->parameters, queue->staging, table_bytes);
+  bytes_append(&module->functions, &function, sizeof(Function *));
+  queue->reply.value = (uintptr_t)function;
+  queue->reply.extent = max_threads;
+  return true;
+}
+
+bool serve_global(const Request *request) {
+  LoadedModule *module = (LoadedModule *)(uintptr_t)((const Subject *)request)->value;
+  size_t bytes = 0;
+  if (!backend->global(module->native, queue->staging, &queue->reply.value, &bytes)) return false;
+  queue->reply.extent = bytes;
+  if (!queue->reply.value || !bytes || region_at(queue->reply.value)) return true;
+  Region *region = region_add(queue->reply.value, bytes);
+  bytes_append(&module->variables, &region, sizeof(Region *));
+  return true;
+}
+
+bool serve_occupancy(const Request *request) {
+  const Launch *launch = (const Launch *)request;
+  int blocks;
+  if (!backend->occupancy(function_of(launch)->native, &launch->shape, &blocks)) return false;
+  queue->reply.value = blocks;
+  return true;
+}
+
+bool serve_unload(const Request *request) {
+  LoadedModule *module = (LoadedModule *)(uintptr_t)((const Subject *)request)->value;
+  bool ok = backend->sync(0) && backend->unload(module->native);
+  FOR_EACH_IN(Function *, function, &module->functions) free(*function);
+  FOR_EACH_IN(Region *, region, &module->variables) region_remove(*region);
+  bytes_free(&module->functions);
+  bytes_free(&module->variables);
+  free(module);
+  return ok;
+}
+
+void *launch_unpack(const Launch *launch, void *arguments[MOST_PARAMETERS]) {
+  const Function *function = function_of(launch);
+  for (uint32_t i = 0; i < function->parameter_count; i++)
+    arguments[i] = (void *)&launch->arguments[function->parameters[i].word];
+  return function->native;
+}

@@ -1,0 +1,19 @@
+// Loaded modules and their kernels. Their handles are pointers to these.
+#pragma once
+#include "host/worker/memory.h"
+
+typedef struct {
+  void *native;
+  Bytes functions, variables; // of Function * and of Region *
+} LoadedModule;
+
+typedef struct {
+  void *native;
+  LoadedModule *module;
+  uint32_t parameter_count;
+  Parameter parameters[];
+} Function;
+
+static inline const Function *function_of(const Launch *launch) {
+  return (const Function *)(uintptr_t)launch->function;
+}

@@ -1,0 +1,67 @@
+#include "host/worker/plan.h"
+
+#include <string.h>
+
+// Long work is cut into graphs of this many requests. It has many divisors, so that a loop's pieces come out
+// alike.
+enum { GRAPH_REQUESTS = 840 };
+
+static bool is_operation(const Request *request) {
+  return request->kind != REQUEST_RECORD && request->kind != REQUEST_WAIT;
+}
+
+size_t count_operations(Work work) {
+  size_t count = 0;
+  FOR_EACH_REQUEST(request, work) count += is_operation(request);
+  return count;
+}
+
+static size_t size_of(Work work) { return (const char *)work.end - (const char *)work.first; }
+
+static bool build_graphs(Plan *plan) {
+  Work all = work_in(&plan->requests), previous = {all.first, all.first};
+  void *graph = NULL;
+  while (previous.end < all.end) {
+    Work piece = {previous.end, previous.end};
+    for (int i = 0; i < GRAPH_REQUESTS && piece.end < all.end; i++) piece.end = request_after(piece.end);
+    bool alike =
+        size_of(piece) == size_of(previous) && memcmp(piece.first, previous.first, size_of(piece)) == 0;
+    if (!alike && !backend->replay->build(piece, false, &graph)) return false;
+    bytes_append(&plan->graphs, &graph, sizeof graph);
+    previous = piece;
+  }
+  return true;
+}
+
+bool plan_build(Plan *plan, Work work, size_t repeats) {
+  *plan = (Plan){.operations = count_operations(work) * repeats};
+  if (plan->operations == 1) {
+    const Request *only = work.first;
+    while (!is_operation(only)) only = request_after(only);
+    bytes_append(&plan->requests, only, only->size);
+    ((Request *)plan->requests.data)->stream = 0;
+    return true;
+  }
+  while (repeats--) bytes_append(&plan->requests, work.first, size_of(work));
+  return !backend->replay || build_graphs(plan);
+}
+
+bool plan_submit(const Plan *plan) {
+  if (!plan->graphs.size) return submit_all(work_in(&plan->requests));
+  FOR_EACH_IN(void *, graph, &plan->graphs) {
+    if (!backend->replay->launch(*graph)) return false;
+  }
+  return true;
+}
+
+bool plan_free(Plan *plan) {
+  bool ok = true;
+  void *previous = NULL;
+  FOR_EACH_IN(void *, graph, &plan->graphs) {
+    if (*graph != previous) ok = backend->replay->destroy(*graph) && ok;
+    previous = *graph;
+  }
+  bytes_free(&plan->graphs);
+  bytes_free(&plan->requests);
+  return ok;
+}

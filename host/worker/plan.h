@@ -1,0 +1,16 @@
+// Recorded work, made ready to be queued again and again.
+#pragma once
+#include "host/worker/worker.h"
+
+typedef struct {
+  Bytes requests;
+  Bytes graphs;      // to launch in turn; one that repeats stands there again
+  size_t operations; // launches, copies and fills
+} Plan;
+
+// `repeats` runs of the work, back to back. One operation goes direct; more become graphs, where there are
+// any.
+bool plan_build(Plan *plan, Work work, size_t repeats);
+bool plan_submit(const Plan *plan);
+bool plan_free(Plan *plan);
+size_t count_operations(Work work);

@@ -1,0 +1,134 @@
+// The device worker's main loop, and the requests that go straight to the backend.
+#include "host/worker/worker.h"
+
+#include "host/base/process.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+Queue *queue;
+const Backend *backend;
+
+const Backend *backend_named(const char *name) {
+  return strcmp(name, cpu_backend.name) == 0 ? &cpu_backend : &cuda_backend;
+}
+
+static double started;
+
+bool serve_describe(const Request *request) {
+  bool ok = backend->describe((int)((const Subject *)request)->value, &queue->info);
+  queue->driver_seconds = clock_now() - started;
+  return ok;
+}
+
+bool serve_open(const Request *request) {
+  (void)request;
+  double start = clock_now();
+  if (!backend->open()) return fail(FAILURE_NO_DEVICE, "%s", failure()->message);
+  queue->context_seconds = clock_now() - start;
+  return true;
+}
+
+bool serve_work(const Request *request) { return recording_takes(request) || loop_submit(request); }
+
+bool serve_sync(const Request *request) { return backend->sync(((const Subject *)request)->value); }
+
+bool serve_elapsed(const Request *request) {
+  const Interval *interval = (const Interval *)request;
+  return backend->elapsed(interval->start, interval->stop, &queue->reply.seconds);
+}
+
+bool serve_create(const Request *request) {
+  return backend->create(((const Object *)request)->object, &queue->reply.value);
+}
+
+bool serve_destroy(const Request *request) {
+  const Object *object = (const Object *)request;
+  return backend->destroy(object->object, object->handle);
+}
+
+_Noreturn static void end_with_failure(void) {
+  atomic_store(&queue->failed, true);
+  cursor_advance(&queue->served, atomic_load(&queue->served.value) + 1); // only to wake the host
+  _exit(EXIT_FAILURE);
+}
+
+_Noreturn void worker_fault(const char *message) {
+  static atomic_flag reporting = ATOMIC_FLAG_INIT;
+  while (atomic_flag_test_and_set(&reporting)) pause();
+  queue->failure.kind = FAILURE_FAULT;
+  strncpy(queue->failure.message, message, sizeof queue->failure.message - 1);
+  end_with_failure();
+}
+
+static void report(const Request *request) {
+  bool is_fatal = failure()->kind == FAILURE_FAULT || failure()->kind == FAILURE_NO_DEVICE;
+  if (atomic_load(&queue->failed) && !is_fatal) return;
+  queue->failure = *failure();
+  queue->failure_site = request->site;
+  if (is_fatal) end_with_failure();
+  atomic_store(&queue->failed, true);
+}
+
+static void serve(const Request *request) {
+#define SERVER(KIND, ROLE, TYPE, server) {ROLE_##ROLE, server},
+  static const struct {
+    RequestRole role;
+    bool (*serve)(const Request *);
+  } servers[] = {REQUESTS(SERVER)};
+  if (request->kind == REQUEST_PADDING) return;
+  RequestRole role = servers[request->kind].role;
+  if (role != ROLE_WORK && request->kind != REQUEST_LOOP_STEP && !loop_interrupt(role == ROLE_CLEANUP))
+    report(request);
+  if (role != ROLE_CLEANUP && atomic_load_explicit(&queue->failed, memory_order_relaxed)) return;
+  if (!servers[request->kind].serve(request)) report(request);
+}
+
+// The sanitizer starts this program once more, as its own child.
+_Noreturn static void become_sanitizer(void) {
+  char *arguments[] = {"--log-file",
+                       "/dev/stderr",
+                       "--print-limit",
+                       "3",
+                       "--show-backtrace",
+                       "device",
+                       "--report-api-errors",
+                       "no",
+                       "--padding",
+                       "256",
+                       "--check-exit-code",
+                       "no",
+                       (char *)process_path(),
+                       WORKER_FLAG,
+                       "sanitized",
+                       "0",
+                       NULL};
+  char *command[COUNT_OF(arguments) + 1] = {"compute-sanitizer"};
+  memcpy(command + 1, arguments, sizeof arguments);
+  execvp(command[0], command);
+  execv("/usr/local/cuda/bin/compute-sanitizer", command);
+  failure_set(FAILURE_NO_DEVICE,
+              "--sanitize needs compute-sanitizer, from the CUDA toolkit, on the PATH (%m)");
+  queue->failure = *failure();
+  end_with_failure();
+}
+
+int device_worker_main(bool under_sanitizer) {
+  started = clock_now();
+  if (!(queue = queue_map(WORKER_QUEUE_FD, 0, sizeof *queue))) return EXIT_FAILURE;
+  if (queue->sanitize && !under_sanitizer) become_sanitizer();
+  backend = backend_named(queue->backend);
+  setvbuf(stdout, NULL, _IONBF,
+          0); // what kernels print must be there when the host looks, even after a fault
+  for (uint32_t served = 0, posted = 0;;) {
+    for (bool spin = true; posted == served && (posted = atomic_load(&queue->posted.value)) == served;
+         spin = false)
+      cursor_wait(&queue->posted, served, 0, spin);
+    const Request *request = (const Request *)(queue->ring + served % RING_BYTES);
+    serve(request);
+    served += request->size;
+    cursor_advance(&queue->served, served);
+  }
+}
