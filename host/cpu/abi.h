@@ -1,0 +1,33 @@
+// What a module compiled for the CPU and the worker that runs it know of each other. C and C++.
+#pragma once
+
+enum { CPU_WARP = 32, CPU_MOST_THREADS = 1024, CPU_SHARED_BYTES = 227 * 1024 };
+
+typedef struct {
+  unsigned grid[3], size[3], index[3];
+  void **arguments;
+} CpuBlock;
+
+typedef struct {
+  // Waits for the block. Returns how many threads voted, and in `arrived` how many came.
+  int (*barrier)(unsigned long long site, int vote, int *arrived);
+  // Waits for the lanes in `mask`, or with 0 for those that stop at `site`. Returns every lane's value.
+  const unsigned long long *(*exchange)(unsigned mask, unsigned long long site, unsigned long long value,
+                                        unsigned *present);
+  void (*fault)(const char *message);
+  unsigned short (*narrow)(int is_half, double value);
+  double (*widen)(int is_half, unsigned short bits);
+  long long (*nanoseconds)(void);
+} CpuServices;
+
+// A kernel has `run_block` if its threads never wait for each other, and otherwise `run_thread`.
+typedef struct {
+  const char *symbol;
+  void (*run_block)(const CpuBlock *block);
+  void (*run_thread)(const CpuBlock *block, unsigned thread);
+  const volatile void *variable;
+  unsigned long bytes;
+} CpuExport;
+
+// The one symbol that a module exports. The list ends with a NULL symbol.
+typedef const CpuExport *CpuConnect(const CpuServices *services);

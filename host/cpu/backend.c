@@ -1,0 +1,214 @@
+// The CPU as a backend. Work runs as it is submitted, so streams mean nothing and an event is a time.
+#include "host/worker/backend.h"
+
+#include "host/base/failure.h"
+#include "host/base/process.h"
+#include "host/cpu/blocks.h"
+#include "host/cpu/heap.h"
+#include "host/cpu/translate.h"
+#include "host/types/number.h"
+
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static int cores;
+static bool has_launched; // since the canaries were last checked
+
+static bool describe(int ordinal, DeviceInfo *info) {
+  (void)ordinal;
+  cores = process_cores();
+  long l2 = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  // The limits of a launch are an H100's.
+  *info = (DeviceInfo){.arch = "cpu",
+                       .target = "sm_90",
+                       .count = 1,
+                       .sms = cores,
+                       .threads_per_sm = CPU_MOST_THREADS,
+                       .max_threads = CPU_MOST_THREADS,
+                       .max_block = {1024, 1024, 64},
+                       .max_grid = {INT32_MAX, 65535, 65535},
+                       .max_shared = CPU_SHARED_BYTES,
+                       .memory = heap_capacity(),
+                       .l2 = (uint64_t)cores * (l2 > 0 ? l2 : 1 << 20),
+                       .tolerance = 0.1,
+                       .resolution = 1e-6,
+                       .wide_grid = cores,
+                       .wide_block = 1};
+  Bytes text = {0};
+  bytes_append_file(&text, "/proc/cpuinfo");
+  const char *line = strstr(bytes_text(&text), "model name"),
+             *model = line ? strchr(line, ':') + 2 : "unknown model";
+  snprintf(info->name, sizeof info->name, "CPU (%.*s)", (int)strcspn(model, "\n"), model);
+  bytes_free(&text);
+  return true;
+}
+
+static void on_signal(int number) {
+  worker_fault(number == SIGFPE                        ? "integer division by zero"
+               : number == SIGILL || number == SIGTRAP ? "a trap or an illegal instruction"
+                                                       : "illegal memory access");
+}
+
+static bool open_device(void) {
+  static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+  for (size_t i = 0; i < COUNT_OF(signals); i++)
+    if (signal(signals[i], on_signal) == SIG_ERR) return fail_errno("signal");
+  return true;
+}
+
+static bool pin(void *memory, size_t bytes, Address *address) {
+  (void)bytes;
+  *address = (uintptr_t)memory;
+  return true;
+}
+
+static bool unpin(void *memory) {
+  (void)memory;
+  return true;
+}
+
+static const Type *narrow_types[2];
+
+static unsigned short narrow(int is_half, double value) {
+  unsigned short bits;
+  number_store_real(narrow_types[is_half], value, &bits);
+  return bits;
+}
+
+static double widen(int is_half, unsigned short bits) {
+  return number_load_real(narrow_types[is_half], &bits);
+}
+static long long nanoseconds(void) { return (long long)(clock_now() * 1e9); }
+
+static bool load(const void *image, size_t size, void **module) {
+  // The loader knows a library by its path, and descriptors are reused, so each path spells a count in dots.
+  static unsigned loads;
+  Bytes path = {0};
+  int fd = memfd_create("culua-module", MFD_CLOEXEC);
+  bytes_printf(&path, "/proc/self/fd/");
+  for (unsigned count = ++loads; count; count >>= 1) bytes_printf(&path, count & 1 ? "./" : "/");
+  bytes_printf(&path, "%d", fd);
+  bool ok = ((fd >= 0 && write_all(fd, image, size)) || fail_errno("cannot load the module")) &&
+            ((*module = dlopen(path.data, RTLD_NOW | RTLD_LOCAL)) || fail(FAILURE_ERROR, "%s", dlerror()));
+  if (fd >= 0) close(fd);
+  bytes_free(&path);
+  narrow_types[0] = type_named("bf16");
+  narrow_types[1] = type_named("half");
+  return ok;
+}
+
+static bool unload(void *module) { return dlclose(module) == 0 || fail(FAILURE_ERROR, "%s", dlerror()); }
+
+static const CpuExport *find_export(void *module, const char *symbol) {
+  static const CpuServices services = {block_barrier, block_exchange, worker_fault,
+                                       narrow,        widen,          nanoseconds};
+  CpuConnect *connect = (CpuConnect *)dlsym(module, "culua_connect");
+  const CpuExport *export = connect(&services);
+  while (export->symbol && strcmp(export->symbol, symbol) != 0) export ++;
+  return export;
+}
+
+static bool find_function(void *module, const char *symbol, void **function, int *max_threads) {
+  *function = (void *)find_export(module, symbol);
+  *max_threads = CPU_MOST_THREADS;
+  return true;
+}
+
+static bool find_global(void *module, const char *symbol, Address *address, size_t *bytes) {
+  const CpuExport *export = find_export(module, symbol);
+  *address = (uintptr_t) export->variable;
+  *bytes = export->bytes;
+  return true;
+}
+
+static bool occupancy(void *function, const Shape *shape, int *blocks_per_sm) {
+  (void)function, (void)shape;
+  *blocks_per_sm = 1;
+  return true;
+}
+
+static bool create(ObjectKind kind, Handle *handle) {
+  (void)kind;
+  *handle = (uintptr_t)must(calloc(1, sizeof(double)));
+  return true;
+}
+
+static bool destroy(ObjectKind kind, Handle handle) {
+  (void)kind;
+  free((void *)(uintptr_t)handle);
+  return true;
+}
+
+static void run_grid(const Launch *launch) {
+  void *arguments[MOST_PARAMETERS];
+  const CpuExport *kernel = launch_unpack(launch, arguments);
+  const uint32_t *grid = launch->shape.grid, *size = launch->shape.block;
+  uint64_t blocks = (uint64_t)grid[0] * grid[1] * grid[2], chunk = blocks / cores / 64 + 1;
+#pragma omp parallel for schedule(monotonic : dynamic, chunk) if (blocks > 1)
+  for (uint64_t i = 0; i < blocks; i++) {
+    CpuBlock block = {{grid[0], grid[1], grid[2]},
+                      {size[0], size[1], size[2]},
+                      {i % grid[0], i / grid[0] % grid[1], i / grid[0] / grid[1]},
+                      arguments};
+    if (kernel->run_block)
+      kernel->run_block(&block);
+    else
+      block_run_threads(kernel, &block);
+  }
+  has_launched = true;
+}
+
+static void fill_memory(const Fill *fill) {
+  char *to = (char *)(uintptr_t)fill->to;
+  if (fill->width == 1) memset(to, (int)fill->pattern, fill->count);
+  for (uint64_t i = 0; fill->width == 2 && i < fill->count; i++) ((uint16_t *)to)[i] = fill->pattern;
+  for (uint64_t i = 0; fill->width == 4 && i < fill->count; i++) ((uint32_t *)to)[i] = fill->pattern;
+}
+
+static bool submit(const Request *work) {
+  const Copy *copy = (const Copy *)work;
+  if (work->kind == REQUEST_LAUNCH) run_grid((const Launch *)work);
+  if (work->kind == REQUEST_FILL) fill_memory((const Fill *)work);
+  if (work->kind == REQUEST_COPY)
+    memcpy((void *)(uintptr_t)copy->to, (void *)(uintptr_t)copy->from, copy->bytes);
+  if (work->kind == REQUEST_RECORD) *(double *)(uintptr_t)((const Subject *)work)->value = clock_now();
+  return true;
+}
+
+static bool sync_device(Handle stream) {
+  (void)stream;
+  bool check = has_launched;
+  has_launched = false;
+  return !check || heap_check();
+}
+
+static bool elapsed(Handle start, Handle stop, double *seconds) {
+  *seconds = *(double *)(uintptr_t)stop - *(double *)(uintptr_t)start;
+  return sync_device(0);
+}
+
+const Backend cpu_backend = {
+    .name = "cpu",
+    .translate = cpu_translate,
+    .describe = describe,
+    .open = open_device,
+    .free_memory = heap_free_memory,
+    .allocate = heap_allocate,
+    .release = heap_release,
+    .pin = pin,
+    .unpin = unpin,
+    .load = load,
+    .unload = unload,
+    .function = find_function,
+    .global = find_global,
+    .occupancy = occupancy,
+    .create = create,
+    .destroy = destroy,
+    .submit = submit,
+    .sync = sync_device,
+    .elapsed = elapsed,
+};

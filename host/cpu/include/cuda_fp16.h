@@ -1,0 +1,6 @@
+#pragma once
+#include <culua_narrow.hpp>
+
+CULUA_NARROW(__half, half, 1)
+typedef __half half;
+typedef __half2 half2;

@@ -1,0 +1,173 @@
+// CUDA C++ for the system's compiler: the keywords, built-in variables and types, and the way into a kernel.
+// It includes no system header, so that types are the ones that NVRTC saw, and compiling is quick.
+#pragma once
+#include <abi.h>
+
+#define __CUDACC__ 1
+#define __CUDACC_RTC__ 1
+#define __CUDA_ARCH__ 900
+#define __global__
+#define __device__
+#define __host__
+#define __constant__
+#define __grid_constant__
+#define __shared__ thread_local // a block's threads all run on one thread of the host
+#define __forceinline__ inline
+#define __noinline__
+#define __launch_bounds__(...)
+#define __maxnreg__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#define __builtin_assume(condition) ((void)0)
+#define __INTADDR__(address) (address)
+#define NULL __null
+
+typedef __SIZE_TYPE__ size_t;
+typedef __PTRDIFF_TYPE__ ptrdiff_t;
+typedef long clock_t;
+
+#define CULUA_VECTORS(name, T)                                                                               \
+  struct name##1 {                                                                                           \
+    T x;                                                                                                     \
+  };                                                                                                         \
+  struct __align__(2 * sizeof(T)) name##2 {                                                                  \
+    T x, y;                                                                                                  \
+  };                                                                                                         \
+  struct name##3 {                                                                                           \
+    T x, y, z;                                                                                               \
+  };                                                                                                         \
+  struct __align__(sizeof(T) < 8 ? 4 * sizeof(T) : 16) name##4 {                                             \
+    T x, y, z, w;                                                                                            \
+  };                                                                                                         \
+  inline name##1 make_##name##1(T x) { return {x}; }                                                         \
+  inline name##2 make_##name##2(T x, T y) { return {x, y}; }                                                 \
+  inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }                                         \
+  inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
+// clang-format off
+CULUA_VECTORS(char, signed char) CULUA_VECTORS(uchar, unsigned char)
+CULUA_VECTORS(short, short) CULUA_VECTORS(ushort, unsigned short)
+CULUA_VECTORS(int, int) CULUA_VECTORS(uint, unsigned)
+CULUA_VECTORS(long, long) CULUA_VECTORS(ulong, unsigned long)
+CULUA_VECTORS(longlong, long long) CULUA_VECTORS(ulonglong, unsigned long long)
+CULUA_VECTORS(float, float) CULUA_VECTORS(double, double)
+
+struct dim3 {
+  // clang-format on
+  unsigned x, y, z;
+  constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
+  constexpr dim3(uint3 v) : x(v.x), y(v.y), z(v.z) {}
+  constexpr operator uint3() const { return {x, y, z}; }
+};
+
+static thread_local uint3 threadIdx, blockIdx;
+static thread_local dim3 blockDim, gridDim;
+constexpr int warpSize = CPU_WARP;
+
+extern "C" {
+int printf(const char *, ...);
+int dprintf(int, const char *, ...);
+void *malloc(size_t);
+void free(void *);
+}
+inline void *memcpy(void *to, const void *from, size_t bytes) { return __builtin_memcpy(to, from, bytes); }
+inline void *memset(void *to, int byte, size_t bytes) { return __builtin_memset(to, byte, bytes); }
+inline void *operator new(size_t, void *place) noexcept { return place; }
+
+namespace __culua {
+static const CpuServices *services;
+
+template <class T> struct Same { using Type = T; };
+template <class T> using Exactly = typename Same<T>::Type; // takes no part in deducing T
+
+template <class To, class From> To bits(From from) {
+  To to{};
+  __builtin_memcpy(&to, &from, sizeof from < sizeof to ? sizeof from : sizeof to);
+  return to;
+}
+
+template <class T> struct Unpacked {
+  alignas(T) char bytes[sizeof(T)];
+  explicit Unpacked(const void *from) { __builtin_memcpy(bytes, from, sizeof bytes); }
+  T &operator*() { return *reinterpret_cast<T *>(bytes); }
+};
+
+template <size_t... I> struct Indices {};
+
+template <class... A, size_t... I, class Body>
+void with_arguments(void **arguments, Indices<I...>, Body body) {
+  body(*Unpacked<A>(arguments[I])...);
+}
+
+template <class... A, class Body> void enter(void (*)(A...), const CpuBlock *block, Body body) {
+  gridDim = {block->grid[0], block->grid[1], block->grid[2]};
+  blockDim = {block->size[0], block->size[1], block->size[2]};
+  blockIdx = {block->index[0], block->index[1], block->index[2]};
+  with_arguments<A...>(block->arguments, Indices<__integer_pack(sizeof...(A))...>{}, body);
+}
+
+template <auto Kernel> __attribute__((flatten)) void run_block(const CpuBlock *block) {
+  enter(Kernel, block, [](auto... arguments) {
+    for (unsigned z = 0; z < blockDim.z; z++)
+      for (unsigned y = 0; y < blockDim.y; y++)
+        for (unsigned x = 0; x < blockDim.x; x++) {
+          threadIdx = {x, y, z};
+          Kernel(arguments...);
+        }
+  });
+}
+
+template <auto Kernel> void run_thread(const CpuBlock *block, unsigned thread) {
+  threadIdx = {thread % block->size[0], thread / block->size[0] % block->size[1],
+               thread / block->size[0] / block->size[1]};
+  enter(Kernel, block, Kernel);
+}
+
+template <auto Kernel, bool Synchronizes> constexpr CpuExport kernel(const char *symbol) {
+  if constexpr (Synchronizes)
+    return {symbol, nullptr, run_thread<Kernel>};
+  else
+    return {symbol, run_block<Kernel>};
+}
+
+template <class T> constexpr CpuExport variable(const char *symbol, T &object) {
+  return {symbol, nullptr, nullptr, __builtin_addressof(object), sizeof object};
+}
+
+inline void assert_failed(const char *file, int line, const char *condition) {
+  static int reported;
+  while (__atomic_exchange_n(&reported, 1, __ATOMIC_RELAXED)) {
+  } // until the first has ended the process
+  dprintf(2, "%s:%d: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n", file, line, blockIdx.x,
+          blockIdx.y, blockIdx.z, threadIdx.x, threadIdx.y, threadIdx.z, condition);
+  services->fault("device assert failed");
+}
+} // namespace __culua
+
+#define assert(condition)                                                                                    \
+  (__culua::keeps_asserts(CULUA_TEXT(NDEBUG)) && !(condition)                                                \
+       ? __culua::assert_failed(__FILE__, __LINE__, #condition)                                              \
+       : (void)0)
+#define CULUA_QUOTE(...) #__VA_ARGS__
+#define CULUA_TEXT(...) CULUA_QUOTE(__VA_ARGS__)
+namespace __culua {
+// NDEBUG is defined, if at all, after this header: where it is not, it expands to its own name.
+constexpr bool keeps_asserts(const char *expansion) { return expansion[0] == 'N'; }
+} // namespace __culua
+
+inline void __trap() { __culua::services->fault("a trap or another exception"); }
+inline long long clock64() { return __culua::services->nanoseconds(); }
+inline clock_t clock() { return clock64(); }
+
+// Every `extern __shared__` array is the same memory.
+extern "C" {
+alignas(128) thread_local char __culua_shared[CPU_SHARED_BYTES];
+}
+#define CULUA_DYNAMIC_SHARED(number, symbol) asm(".hidden " symbol "\n.set " symbol ", __culua_shared");
+#define CULUA_CONNECT(exports)                                                                               \
+  extern "C" __attribute__((visibility("default"))) const CpuExport *culua_connect(                          \
+      const CpuServices *__given) {                                                                          \
+    __culua::services = __given;                                                                             \
+    return exports;                                                                                          \
+  }
+
+#include <culua_math.hpp>
+#include <culua_threads.hpp>

@@ -1,0 +1,121 @@
+#include "host/cpu/translate.h"
+
+#include "host/base/embedded.h"
+#include "host/base/failure.h"
+#include "host/base/process.h"
+#include "host/compile/unit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define NEEDS_GPU "this kernel needs a GPU: "
+
+static const char header_folder[] = "host/cpu/include/";
+
+// Into the current folder, which is the worker's own.
+static bool write_headers(void) {
+  static bool written;
+  if (written) return true;
+  json_t *headers = unit_stand_ins(), *text;
+  json_object_set_new(headers, "abi.h", json_string(embedded_find("host/cpu/abi.h")->text));
+  for (const Embedded *file = embedded_files; file->path; file++)
+    if (starts_with(file->path, header_folder))
+      json_object_set_new(headers, file->path + strlen(header_folder), json_string(file->text));
+  const char *name;
+  written = true;
+  json_object_foreach(headers, name, text) {
+    written = written && write_file(name, json_string_value(text), json_string_length(text));
+  }
+  json_decref(headers);
+  return written || fail_errno("cannot write to the temporary folder");
+}
+
+static void add_exports(const json_t *info, Bytes *text) {
+  bytes_printf(text, "#line 1 \"<exports>\"\n");
+  FOR_EACH(symbol, json_object_get(info, "dynamic_shared")) {
+    bytes_printf(text, "CULUA_DYNAMIC_SHARED(%zu, \"%s\")\n", symbol_index, json_string_value(symbol));
+  }
+  bytes_printf(text, "static const CpuExport __culua_exports[] = {\n");
+  FOR_EACH(entry, json_object_get(info, "entries")) {
+    bytes_printf(text, "  __culua::kernel<&%s, %d>(\"%s\"),\n", json_text(entry, "name"),
+                 json_flag(entry, "synchronizes"), json_text(entry, "symbol"));
+  }
+  FOR_EACH(global, json_object_get(info, "globals")) {
+    const char *symbol = json_text(global, "symbol");
+    bool has_name = !starts_with(symbol, "_ZZ") && !starts_with(symbol, "_ZT") && !starts_with(symbol, "__");
+    if (has_name) bytes_printf(text, "  __culua::variable(\"%s\", %s),\n", symbol, json_text(global, "name"));
+  }
+  bytes_printf(text, "  {}};\nCULUA_CONNECT(__culua_exports)\n");
+}
+
+static bool refuse_lockstep(const json_t *info) {
+  FOR_EACH(entry, json_object_get(info, "entries")) {
+    if (json_flag(entry, "lockstep"))
+      return fail(FAILURE_COMPILE,
+                  NEEDS_GPU
+                  "%s passes values through volatile shared memory with no barrier, which counts on a "
+                  "warp running in lockstep; put __syncwarp() between the steps",
+                  json_text(entry, "name"));
+  }
+  return true;
+}
+
+static bool explain(const char *log) {
+  const char *error = strstr(log, "error: "), *missing = strstr(log, ": No such file");
+  if (error && missing > error)
+    return fail(FAILURE_COMPILE, NEEDS_GPU "the CPU device has no <%.*s>", (int)(missing - error - 7),
+                error + 7);
+  if (strstr(log, "asm") || strstr(log, "Assembler"))
+    return fail(FAILURE_COMPILE, NEEDS_GPU "the CPU device cannot run inline PTX");
+  const char *line = error ? error : log;
+  while (line > log && line[-1] != '\n') line--;
+  return fail(FAILURE_COMPILE, NEEDS_GPU "it uses something that the CPU device lacks:\n%.*s",
+              (int)strcspn(line, "\n"), line);
+}
+
+static bool run_compiler(const Packet *job) {
+  // clang-format off
+  static const char *const fixed[] = {
+      "c++", "unit.cpp", "-o", "unit.so", "-std=c++17", "-O2", "-march=native", "-shared", "-fPIC", "-pipe", "-w",
+      "-nostdinc", "-fno-exceptions", "-fno-rtti", "-fno-strict-aliasing", "-fno-math-errno", "-fno-gnu-unique",
+      "-fno-extern-tls-init", "-fno-threadsafe-statics", "-fvisibility=hidden", "-ffp-contract=fast", "-fpermissive",
+      "-Wfatal-errors", "-Wl,--no-undefined", "-nodefaultlibs", "-lm", "-lc", "-lgcc", "-isystem", "."};
+  // clang-format on
+  Bytes command = {0};
+  bytes_append(&command, fixed, sizeof fixed);
+  FOR_EACH(folder, json_object_get(job->info, "include")) {
+    bytes_append(&command, (const char *[]){"-I", json_string_value(folder)}, 2 * sizeof(char *));
+  }
+  FOR_EACH(flag, json_object_get(job->info, "flags")) {
+    if (strstr(json_string_value(flag), "std=c++20"))
+      bytes_append(&command, &(const char *){"-std=c++20"}, sizeof(char *));
+  }
+  const char *name = json_text(job->info, "name"), *slash = strrchr(name, '/');
+  char *folder = text_printf("%.*s/.", slash ? (int)(slash - name) : 1, slash ? name : ".");
+  bytes_append(&command, (const char *[]){"-iquote", folder, NULL}, 3 * sizeof(char *));
+  setenv("TMPDIR", ".", true); // so that a killed compiler leaves nothing behind
+  setenv("LC_ALL", "C", true);
+  int status = process_run((char **)command.data, "log");
+  if (status < 0) failure_set(FAILURE_COMPILE, "the CPU device needs g++ as `c++` on the PATH: %m");
+  Bytes log = {0};
+  bool ok = status == 0 || (status > 0 && (bytes_append_file(&log, "log") || fail_errno("log")) &&
+                            explain(bytes_text(&log)));
+  bytes_free(&log);
+  bytes_free(&command);
+  free(folder);
+  return ok;
+}
+
+bool cpu_translate(const Packet *job, Packet *result) {
+  Bytes text = {0};
+  bytes_printf(&text, "#include <culua_device.hpp>\n");
+  unit_text(job, &text);
+  add_exports(result->info, &text);
+  bytes_clear(&result->image);
+  bool ok =
+      refuse_lockstep(result->info) && write_headers() &&
+      (write_file("unit.cpp", text.data, text.size) || fail_errno("cannot write to the temporary folder")) &&
+      run_compiler(job) && (bytes_append_file(&result->image, "unit.so") || fail_errno("unit.so"));
+  bytes_free(&text);
+  return ok;
+}
