@@ -1,0 +1,146 @@
+// The device's properties, the choice of it, and the scopes and limits that sweeps put on it.
+#include "bindings/bindings.h"
+
+#include "host/base/process.h"
+#include "host/device/allocation.h"
+
+#define SCOPE_CLASS "scope"
+
+// core.choose(device, sanitize), where device is "cpu" or a GPU's number.
+static int core_choose(lua_State *L) {
+  bool is_gpu = lua_isinteger(L, 1);
+  check(L, device_forbid_in_recording("changes the device"));
+  device_choose(
+      (DeviceChoice){is_gpu ? "cuda" : "cpu", (int)lua_tointeger(L, 1), is_gpu && lua_toboolean(L, 2)});
+  return 0;
+}
+
+static void set_extent(lua_State *L, const char *key, const int extent[3]) {
+  lua_createtable(L, 3, 0);
+  for (int i = 0; i < 3; i++) {
+    lua_pushinteger(L, extent[i]);
+    lua_rawseti(L, -2, i + 1);
+  }
+  lua_setfield(L, -2, key);
+}
+
+static int core_properties(lua_State *L) {
+  const DeviceInfo *info = device_info();
+  check(L, info);
+  lua_newtable(L);
+  set_string(L, "name", info->name);
+  set_string(L, "arch", info->arch);
+  set_integer(L, "count", info->count);
+  set_integer(L, "sms", info->sms);
+  set_integer(L, "memory", (lua_Integer)info->memory);
+  set_integer(L, "l2", (lua_Integer)info->l2);
+  set_integer(L, "max_shared", info->max_shared);
+  set_integer(L, "max_threads", info->max_threads);
+  set_integer(L, "threads_per_sm", info->threads_per_sm);
+  set_extent(L, "max_block", info->max_block);
+  set_extent(L, "max_grid", info->max_grid);
+  set_boolean(L, "watchdog", info->watchdog);
+  if (*info->uuid) set_string(L, "uuid", info->uuid);
+  if (info->clock) set_number(L, "clock", info->clock);
+  if (info->peak_bandwidth) set_number(L, "peak_bandwidth", info->peak_bandwidth);
+  if (!info->driver_version) return 1;
+  lua_pushfstring(L, "%d.%d", info->driver_version / 1000, info->driver_version % 1000 / 10);
+  lua_setfield(L, -2, "driver");
+  return 1;
+}
+
+static int core_startup(lua_State *L) {
+  check(L, device_info() && device_await(device_ticket()));
+  double driver = device_queue()->driver_seconds, context = device_queue()->context_seconds;
+  lua_createtable(L, 0, 2);
+  set_number(L, "driver", driver);
+  set_number(L, "context", context);
+  return 1;
+}
+
+static int core_free_memory(lua_State *L) {
+  check(L, device_forbid_in_recording("asks for the free memory") && device_sync());
+  const Reply *reply = device_call_value(REQUEST_FREE_MEMORY, 0);
+  check(L, reply);
+  lua_pushinteger(L, (lua_Integer)reply->value);
+  return 1;
+}
+
+static int core_generation(lua_State *L) {
+  lua_pushinteger(L, (lua_Integer)device_generation());
+  return 1;
+}
+
+// core.set_timeout(seconds, is_deadline)
+static int core_set_timeout(lua_State *L) {
+  double seconds = luaL_optnumber(L, 1, 0);
+  device_set_timeout(seconds, lua_toboolean(L, 2) ? clock_now() + seconds : 0);
+  return 0;
+}
+
+// core.count_buffers() returns how many are on the device, and the bytes of all.
+static int core_count_buffers(lua_State *L) {
+  lua_pushinteger(L, (lua_Integer)scope_count(0, UINT64_MAX, false));
+  lua_pushinteger(L, (lua_Integer)allocation_live_bytes());
+  return 2;
+}
+
+typedef struct {
+  uint64_t mark, end; // of the allocations that were saved
+  size_t saved_count;
+  Handle snapshot;
+  uint64_t generation;
+} Scope;
+
+// core.scope(): the buffers made until it is closed are freed then.
+static int core_scope(lua_State *L) {
+  Scope *scope = new_object(L, SCOPE_CLASS, sizeof *scope, 0);
+  scope->mark = scope_open();
+  return 1;
+}
+
+static int method_close(lua_State *L) {
+  Scope *scope = luaL_checkudata(L, 1, SCOPE_CLASS);
+  if (scope->generation == device_generation())
+    device_defer(&(Subject){REQUEST(FORGET, Subject), scope->snapshot}.head);
+  if (scope->mark) scope_close(scope->mark);
+  *scope = (Scope){0};
+  return 0;
+}
+
+static int method_save(lua_State *L) {
+  Scope *scope = luaL_checkudata(L, 1, SCOPE_CLASS);
+  lua_gc(L, LUA_GCCOLLECT); // so that temporaries are neither copied nor missed later
+  check(L, scope_save(scope->mark, &scope->snapshot, &scope->end));
+  scope->generation = device_generation();
+  scope->saved_count = scope_count(scope->mark, scope->end, true);
+  return 0;
+}
+
+// Returns false if a saved buffer is gone.
+static int method_restore(lua_State *L) {
+  const Scope *scope = luaL_checkudata(L, 1, SCOPE_CLASS);
+  bool intact = scope->generation == device_generation() &&
+                scope_count(scope->mark, scope->end, true) == scope->saved_count;
+  if (intact)
+    check(L,
+          device_post_work(&(Subject){REQUEST(RESTORE, Subject), scope->snapshot}.head, (Origin){0}, NULL));
+  lua_pushboolean(L, intact);
+  return 1;
+}
+
+void open_device(lua_State *L) {
+  static const luaL_Reg methods[] = {
+      {"close", method_close}, {"save", method_save}, {"restore", method_restore}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"choose", core_choose},
+                                       {"properties", core_properties},
+                                       {"startup", core_startup},
+                                       {"free_memory", core_free_memory},
+                                       {"generation", core_generation},
+                                       {"set_timeout", core_set_timeout},
+                                       {"count_buffers", core_count_buffers},
+                                       {"scope", core_scope},
+                                       {NULL, NULL}};
+  define_class(L, SCOPE_CLASS, (luaL_Reg[]){{"__close", method_close}, {NULL, NULL}}, methods);
+  luaL_setfuncs(L, functions, 0);
+}
