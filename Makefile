@@ -16,7 +16,7 @@ STRICT := -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -fopenmp -pthrea
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 # Static, so that the program runs where these are not installed. Lua's API is exported for C modules.
 LDLIBS += -Wl,-Bstatic -Wl,--whole-archive -llua5.4 -Wl,--no-whole-archive -ljansson -lxxhash -ldw -lelf -lz \
-  -lzstd -lstdc++ -Wl,-Bdynamic -lm '-Wl,--export-dynamic-symbol=lua*'
+  -lzstd -lstdc++ -Wl,-Bdynamic -lm '-Wl,--export-dynamic-symbol=lua*' -Wl,--export-dynamic-symbol=fopen
 
 SOURCES := $(wildcard host/*/*.c bindings/*.c)
 EMBEDDED := $(shell find bindings/lua -name '*.lua') $(wildcard kernels/runtime/* kernels/include/* host/cpu/include/*) \
@@ -52,6 +52,11 @@ $(1)/host/cpu/blocks.o: OWN_FLAGS := -fno-sanitize=all -fcf-protection=none
 endef
 $(eval $(call program,$(BUILD)/objects,$(BUILD)/culua,))
 $(eval $(call program,$(BUILD)/objects-asan,$(BUILD)/culua-asan,$(SANITIZE)))
+
+FLOOR := tests/bench/floor host/cuda/driver $(addprefix host/base/,bytes failure process statistics toolkit)
+$(BUILD)/floor: $(FLOOR:%=$(BUILD)/objects/%.o)
+	@$(CC) $(STRICT) $(LDFLAGS) $^ -Wl,-Bstatic -lxxhash -Wl,-Bdynamic -lm -o $@
+$(BUILD)/objects/tests/bench/floor.o: OWN_FLAGS := -O3
 
 clean:
 	rm -rf $(BUILD)

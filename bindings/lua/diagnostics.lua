@@ -69,7 +69,7 @@ function diagnostics.warnings(log, text)
   local shown = {}
   for _, diagnostic in ipairs(parse(log)) do
     -- A static kernel is never called, a comment's encoding does not matter, and the prelude's macros may be set anew.
-    local is_idle = diagnostic.text:find "^warning: function .* never referenced" and diagnostic.text:find "__global__"
+    local is_idle = diagnostic.text:find "^warning: function .* never referenced"
       or diagnostic.text:find "multibyte character" or diagnostic.text:find 'redefinition of macro .* of [^\n]*<prelude>'
     if not is_idle and not is_in_toolkit(diagnostic) then shown[#shown + 1] = show(diagnostic, text) end
   end

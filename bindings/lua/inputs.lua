@@ -62,7 +62,7 @@ end
 ---@return string
 function inputs.display(path)
   local relative = path:find "^/" and inputs.relative(core.realpath(path) or path, core.realpath "." or "/") or path
-  return #relative < #path and relative or path
+  return #relative < #path - 1 and relative or path
 end
 
 ---Makes `require` look beside the script, and notes each Lua file that is loaded from here on.
@@ -108,7 +108,8 @@ function inputs.find_line(source, line)
   local best_votes, best_file, best_line = 0, nil, nil
   for _, input in ipairs(inputs.list) do
     local votes, at = {}, 0
-    for script_line in (input.role == "script" or input.role == "module") and input.text:gmatch "([^\n]*)\n?" or pairs {} do
+    local is_lua = input.role == "script" or input.role == "module"
+    for script_line in (is_lua and input.text or ""):gmatch "([^\n]*)\n?" do
       at = at + 1
       for source_line, text in pairs(nearby) do
         local place = at + line - source_line

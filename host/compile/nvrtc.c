@@ -2,26 +2,24 @@
 
 #include "host/base/failure.h"
 #include "host/base/toolkit.h"
+#include "host/compile/reads.h"
 #include "host/compile/unit.h"
 
 #include <nvrtc.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
 #define FUNCTIONS(X)                                                                                         \
   X(nvrtcVersion)                                                                                            \
-  X(nvrtcGetErrorString) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram)                 \
-      X(nvrtcAddNameExpression) X(nvrtcGetLoweredName) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog)       \
-          X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)                            \
-              X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
+  X(nvrtcGetErrorString)                                                                                     \
+  X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) X(nvrtcAddNameExpression)              \
+      X(nvrtcGetLoweredName) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize)            \
+          X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetNumSupportedArchs)                    \
+              X(nvrtcGetSupportedArchs)
 
 static struct { FUNCTIONS(LIBRARY_FIELD) } api;
 
-// As major * 100 + minor. 12.8 is the first that lists the headers it read; 12.9 the first with its own
-// cache.
+// As major * 100 + minor.
 enum { OLDEST_VERSION = 1208, CACHING_VERSION = 1209, MOST_ARCHS = 64 };
 static int version;
 
@@ -59,13 +57,12 @@ static bool supports(const char *arch) {
       version / 100, version % 100, arch, archs[0], archs[count - 1]);
 }
 
-static json_t *options_for(const Packet *job, bool debug, const char *trace) {
+static json_t *options_for(const Packet *job, bool debug) {
   json_t *options = must(json_array());
   json_array_append_new(options, json_sprintf("-arch=%s", json_text(job->info, "arch")));
   json_array_append_new(options, json_string(debug ? "-G" : "-Xptxas=-v"));
   // Otherwise NVRTC starts the driver, and a hit in its own cache drops the report of ptxas.
   if (version >= CACHING_VERSION) json_array_append_new(options, json_string("--no-cache"));
-  if (trace) json_array_append_new(options, json_sprintf("--fdevice-time-trace=%s", trace));
   FOR_EACH(folder, json_object_get(job->info, "include")) {
     json_array_append_new(options, json_sprintf("-I%s", json_string_value(folder)));
   }
@@ -126,54 +123,20 @@ static bool lower_instances(const Packet *job, nvrtcProgram program, Packet *res
   return true;
 }
 
-static bool changed_since(const char *path, struct timespec start) {
-  struct stat file;
-  return stat(path, &file) != 0 || file.st_ctime > start.tv_sec ||
-         (file.st_ctime == start.tv_sec && file.st_ctim.tv_nsec >= start.tv_nsec);
-}
-
-// NVRTC has no -M; its time trace is the only list of the headers that it read.
-static void list_headers(const char *trace_path, struct timespec start, Packet *result) {
-  json_t *trace = json_load_file(trace_path, 0, NULL), *seen = must(json_object()),
-         *headers = must(json_array());
-  bool unsettled = !trace;
-  Bytes text = {0};
-  FOR_EACH(event, json_object_get(trace, "traceEvents")) {
-    const char *path = json_text(json_object_get(event, "args"), "detail");
-    if (strcmp(json_text(event, "name"), "Processing Header File") != 0 || json_object_get(seen, path))
-      continue;
-    json_object_set_new(seen, path, json_true());
-    bytes_clear(&text);
-    if (!bytes_append_file(&text, path)) continue; // one that exists only in memory
-    unsettled |= changed_since(path, start);
-    json_array_append_new(headers,
-                          json_pack("{ssss}", "path", path, "hash", digest(text.data, text.size).hex));
-  }
-  json_object_set_new(result->info, "headers", headers);
-  json_object_set_new(result->info, "unsettled", json_boolean(unsettled));
-  bytes_free(&text);
-  json_decref(seen);
-  json_decref(trace);
-}
-
 static bool build(const Packet *job, bool debug, nvrtcProgram program, Packet *result) {
-  bool reads_headers =
-      strstr(bytes_text(&job->text), "include") || json_array_size(json_object_get(job->info, "flags"));
-  char *trace = text_printf("%s/trace.json", json_text(job->info, "scratch"));
-  unlink(trace); // NVRTC will not overwrite it
-  struct timespec start;
-  clock_gettime(CLOCK_REALTIME_COARSE, &start); // the clock that stamps files
-  json_t *options = options_for(job, debug, reads_headers ? trace : NULL);
+  json_t *options = options_for(job, debug);
+  bool unsettled = false;
+  reads_begin();
   bool ok = run(program, options);
+  json_object_set_new(result->info, "headers", reads_end(&unsettled));
+  json_object_set_new(result->info, "unsettled", json_boolean(unsettled));
+  json_decref(options);
   ok = fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, &result->text) && ok &&
        fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN, &result->image) &&
        fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX, &result->ptx) &&
        lower_instances(job, program, result);
   result->text.size = strlen(bytes_text(&result->text));
   result->ptx.size = strlen(bytes_text(&result->ptx));
-  if (ok && reads_headers) list_headers(trace, start, result);
-  json_decref(options);
-  free(trace);
   return ok && (result->image.size || fail(FAILURE_COMPILE, "these flags give no machine code"));
 }
 

@@ -9,12 +9,14 @@ static const char stand_in_folder[] = "kernels/include/";
 
 static const char *define_name(const json_t *define) { return json_string_value(json_array_get(define, 0)); }
 
+static void add_define(Bytes *text, const json_t *define) {
+  bytes_printf(text, "#define %s %s\n", define_name(define), json_string_value(json_array_get(define, 1)));
+}
+
 void unit_text(const Packet *job, Bytes *text) {
   bytes_printf(text, "#line 1 \"<prelude>\"\n%s#line 1 \"<defines>\"\n",
                embedded_find("kernels/runtime/prelude.cuh")->text);
-  FOR_EACH(define, json_object_get(job->info, "defines")) {
-    bytes_printf(text, "#define %s %s\n", define_name(define), json_string_value(json_array_get(define, 1)));
-  }
+  FOR_EACH(define, json_object_get(job->info, "defines")) add_define(text, define);
   bytes_printf(text, "#line 1 \"");
   for (const char *at = json_text(job->info, "name"); *at; at++)
     bytes_printf(text, *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
@@ -47,13 +49,16 @@ static bool is_meant_for_toolkit(const char *name) {
 }
 
 void unit_shield_toolkit(const Packet *job, json_t *headers) {
+  // NVRTC has no push_macro. The toolkit's headers include each other, and only the outermost may restore.
+  static const char shield[] = "#ifdef __CULUA_SHIELDED\n#include \"%s\"\n#else\n#define __CULUA_SHIELDED\n"
+                               "%s#include \"%s\"\n%s#undef __CULUA_SHIELDED\n#endif\n";
   Bytes hide = {0}, restore = {0};
   FOR_EACH(define, json_object_get(job->info, "defines")) {
     const char *name = define_name(define);
     int length = (int)strcspn(name, "(");
     if (is_meant_for_toolkit(name)) continue;
-    bytes_printf(&hide, "#pragma push_macro(\"%.*s\")\n#undef %.*s\n", length, name, length, name);
-    bytes_printf(&restore, "#pragma pop_macro(\"%.*s\")\n", length, name);
+    bytes_printf(&hide, "#undef %.*s\n", length, name);
+    add_define(&restore, define);
   }
   const char *name;
   json_t *path;
@@ -61,7 +66,7 @@ void unit_shield_toolkit(const Packet *job, json_t *headers) {
     if (hide.size)
       json_object_set_new(
           headers, name,
-          json_sprintf("%s#include \"%s\"\n%s", hide.data, json_string_value(path), restore.data));
+          json_sprintf(shield, json_string_value(path), hide.data, json_string_value(path), restore.data));
   }
   bytes_free(&hide);
   bytes_free(&restore);

@@ -105,7 +105,7 @@ int compile_worker_main(void) {
   // The processes that feed and time the GPU come first.
   setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
   Packet job = {0}, result = {0};
-  // NVRTC names a header in the current folder by its bare name, like one that exists only in memory.
+  // In a folder of its own, so that the result cannot depend on the user's current one.
   while (packet_receive(&job, COMPILE_WORKER_SOCKET) && chdir(json_text(job.info, "scratch")) == 0) {
     double start = clock_now();
     bool ok = compile(&job, &result);

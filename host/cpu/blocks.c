@@ -35,9 +35,10 @@ typedef struct {
 static _Thread_local Scheduler *scheduler;
 
 // The compiler's own setjmp saves no signal mask, which makes it some fifty times faster than swapcontext.
-__attribute__((noinline)) _Noreturn static void jump(Context to) { __builtin_longjmp(to, 1); }
+// Callers must not learn which registers these functions seem to leave alone.
+__attribute__((noipa)) _Noreturn static void jump(Context to) { __builtin_longjmp(to, 1); }
 
-__attribute__((noinline)) static void switch_to(Context to, Context from) {
+__attribute__((noipa)) static void switch_to(Context to, Context from) {
   if (!__builtin_setjmp(from)) jump(to);
 }
 
@@ -54,7 +55,7 @@ _Noreturn static void fiber_main(void) {
   }
 }
 
-__attribute__((noinline)) static void start_fiber(void) {
+__attribute__((noipa)) static void start_fiber(void) {
   ucontext_t start;
   if (getcontext(&start) != 0) worker_fault("getcontext failed");
   scheduler->current = scheduler->started++;

@@ -14,7 +14,7 @@
   struct T { \
     unsigned short __x; \
     T() = default; \
-    template <class N, class = decltype(double(N()))> T(N value) : __x(__culua::services->narrow(is_half, value)) {} \
+    template <class _Number, class = decltype(double(_Number()))> T(_Number value) : __x(__culua::services->narrow(is_half, value)) {} \
     operator float() const { return __culua::services->widen(is_half, __x); } \
   }; \
   struct __align__(4) T##2 { T x, y; }; \

@@ -1,0 +1,1 @@
+return { this_run = function() return {} end }

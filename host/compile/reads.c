@@ -1,0 +1,59 @@
+#include "host/compile/reads.h"
+
+#include "host/base/bytes.h"
+#include "host/base/failure.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+static _Thread_local json_t *opened; // a set of paths, during a compile
+static struct timespec began;
+
+// NVRTC takes one in a header for code.
+static void skip_byte_order_mark(FILE *file) {
+  char start[3];
+  if (fread(start, 1, sizeof start, file) != sizeof start || memcmp(start, "\xEF\xBB\xBF", sizeof start) != 0)
+    rewind(file);
+}
+
+FILE *fopen(const char *path, const char *mode) { // NOLINT: the C library's parameters have reserved names
+  static FILE *(*_Atomic next)(const char *, const char *);
+  if (!next) next = must(dlsym(RTLD_NEXT, "fopen"));
+  FILE *file = next(path, mode);
+  if (file && opened && *mode == 'r' && !starts_with(path, "/proc/") && !starts_with(path, "/sys/")) {
+    json_object_set_new(opened, path, json_true());
+    skip_byte_order_mark(file);
+  }
+  return file;
+}
+
+void reads_begin(void) {
+  opened = must(json_object());
+  clock_gettime(CLOCK_REALTIME_COARSE, &began); // the clock that stamps files
+}
+
+static bool has_changed(const char *path) {
+  struct stat file;
+  return stat(path, &file) != 0 || file.st_ctime > began.tv_sec ||
+         (file.st_ctime == began.tv_sec && file.st_ctim.tv_nsec >= began.tv_nsec);
+}
+
+json_t *reads_end(bool *unsettled) {
+  json_t *headers = must(json_array()), *unused;
+  const char *path;
+  Bytes text = {0};
+  json_object_foreach(opened, path, unused) {
+    bytes_clear(&text);
+    if (!bytes_append_file(&text, path)) continue; // a folder
+    *unsettled |= has_changed(path);
+    json_array_append_new(headers,
+                          json_pack("{ssss}", "path", path, "hash", digest(text.data, text.size).hex));
+  }
+  bytes_free(&text);
+  json_decref(opened);
+  opened = NULL;
+  return headers;
+}

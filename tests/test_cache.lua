@@ -1,0 +1,68 @@
+local T = require "support"
+local test, equal = T.test, T.equal
+
+-- Compiles for a GPU, which needs none, and prints whether the cache had it and the kernel's shared memory.
+local SCRIPT = [[
+local source, Build = require "culua.source", require "culua.build"
+for _, size in ipairs(arg) do
+  local job, text = source.job(gpu.source "k.cu", { include = "lib", defines = { SIZE = size } }, "")
+  job.backend, job.arch = "cuda", os.getenv "ARCH" or "sm_90"
+  local info = Build.start(job, text):finish()
+  io.write(info.cached and "hit " or "miss ", info.entries[1].shared, " ")
+end]]
+
+local function project()
+  return T.folder {
+    ["s.lua"] = SCRIPT,
+    ["k.cu"] = '#include "a.h"\n__global__ void k(char *p) { __shared__ char s[SIZE * A]; s[*p] = 1; *p = s[p[1]]; }',
+    ["lib/a.h"] = '#define NAME "deep.h"\n#include NAME\n',
+    ["lib/deep.h"] = "#define A 1\n",
+  }
+end
+
+local function compile(folder, sizes, environment)
+  local result = T.expect(0, folder, ("sleep 0.01; XDG_CACHE_HOME=$PWD/cache %s $CULUA s.lua %s"):format(environment or "", sizes))
+  equal(result.err, "")
+  return result.out
+end
+
+test("the key covers the source, the options, the architecture and every header", function()
+  local folder = project()
+  equal(compile(folder, "8 8 16"), "miss 8 hit 8 miss 16 ")
+  equal(compile(folder, "8", "ARCH=sm_80"), "miss 8 ")
+  T.write(folder .. "/lib/deep.h", "#define A 2\n")
+  equal(compile(folder, "8 8"), "miss 16 hit 16 ")
+  T.write(folder .. "/a.h", "#define A 3\n")
+  equal(compile(folder, "8"), "miss 24 ")
+  T.write(folder .. "/k.cu", T.read(folder .. "/k.cu"):gsub("SIZE %* A", "SIZE"))
+  equal(compile(folder, "8"), "miss 8 ")
+end)
+
+test("a damaged entry is compiled again", function()
+  local folder = project()
+  compile(folder, "8")
+  for _, damage in ipairs { "truncate -s 100 $f", "truncate -s 0 $f", "printf X | dd of=$f bs=1 seek=900 conv=notrunc status=none" } do
+    T.expect(0, folder, "for f in cache/culua/*; do " .. damage .. "; done")
+    equal(compile(folder, "8 8"), "miss 8 hit 8 ")
+  end
+end)
+
+test("an unwritable cache is no failure", function()
+  local folder = project()
+  T.write(folder .. "/cache", "a file where the folder should be")
+  equal(compile(folder, "8 8"), "miss 8 miss 8 ")
+end)
+
+test("the size is capped, and the newest entries stay", function()
+  local folder = project()
+  compile(folder, "1 2 3 4 5 6 7 8 9 10 11 12", "CULUA_CACHE_BYTES=30000")
+  T.between(tonumber(T.expect(0, folder, "cat cache/culua/* | wc -c").out), 10000, 30000)
+  equal(compile(folder, "12 1"), "hit 12 miss 1 ")
+end)
+
+test("eight processes share one cache", function()
+  local folder = project()
+  T.expect(0, folder, "for i in 1 2 3 4 5 6 7 8; do XDG_CACHE_HOME=$PWD/cache $CULUA s.lua 4 8 12 >$i.out & done; wait")
+  for i = 1, 8 do equal(T.read(folder .. "/" .. i .. ".out"):gsub("%a+ ", ""), "4 8 12 ") end
+  equal(T.expect(0, folder, "ls cache/culua | wc -l").out, "3\n")
+end)

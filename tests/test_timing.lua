@@ -1,0 +1,214 @@
+local T = require "support"
+local core = require "culua.core"
+local test, equal, fails, ONE = T.test, T.equal, T.fails, T.ONE
+
+local function add(buffer, amount, stream)
+  T.kernel "add" { threads = #buffer, stream = stream }(#buffer, buffer, amount)
+end
+
+test("the median's interval comes from the order statistics", function()
+  local summary = core.summarize { 9, 1, 8, 2, 7, 3, 6, 4, 5, 1000 }
+  equal({ summary.median, summary.mean, summary.min, summary.max, summary.n }, { 5.5, 104.5, 1, 1000, 10 })
+  equal(summary.error, (9 - 2) / 2)
+  equal(core.summarize(gpu.range(1, 100)).error, (61 - 40) / 2)
+  equal(core.summarize { 4 }.error, 0)
+end)
+
+test("the interval holds the true median in about 95% of tries, on skewed samples", function()
+  math.randomseed(2)
+  for _, count in ipairs { 10, 25, 200 } do
+    local held = 0
+    for _ = 1, 1000 do
+      local samples = {}
+      for i = 1, count do samples[i] = -math.log(1 - math.random()) end
+      local summary = core.summarize(samples)
+      held = held + (math.abs(summary.median - math.log(2)) <= summary.error and 1 or 0)
+    end
+    T.between(held, 900, 995)
+  end
+end)
+
+test("sampling stops when the median is known, time is up, or the work is a clear loser", function()
+  local steady, noisy = { 1, 1, 1, 1, 1, 1, 1, 1, 1, 1 }, gpu.range(1, 10)
+  local function wanted(samples, rule, spent) return select(2, core.summarize(samples, rule, spent)) end
+  equal(wanted(steady, { max_time = 1 }, 0.01), 0)
+  equal(wanted(noisy, { max_time = 1 }, 0.01), 5)
+  equal(wanted(noisy, { max_time = 1 }, 1), 0)
+  equal(wanted({ 1 }, { max_time = 1 }, 5), 2)
+  equal(wanted({ 2, 3, 4 }, { max_time = 1, cutoff = 1.5 }, 0.01), 0)
+  equal(wanted(steady, { samples = 14 }, 5), 4)
+end)
+
+test("events and gpu.time see the work between them", function()
+  local start, stop = gpu.event(), gpu.event()
+  fails(function() start:elapsed(stop) end, "has not been recorded")
+  local both = gpu.time(function()
+    start:record()
+    T.kernel "spin" (ONE)(0.02)
+    stop:record()
+    equal(gpu.zeros("int", 1):sum(), 0)
+  end)
+  T.between(start:elapsed(stop), 0.01, both.gpu)
+  T.between(both.wall, both.gpu, math.huge)
+end)
+
+test("a stream waits for another's event, and the default stream for all", function()
+  local b, first, second, done = gpu.zeros("int", 1000), gpu.stream(), gpu.stream(), gpu.event()
+  local copy = gpu.alloc("int", 1000)
+  T.kernel "spin" { grid = 1, block = 1, stream = first }(0.01)
+  add(b, 5, first)
+  done:record(first)
+  second:wait(done)
+  copy:copy(b, { stream = second })
+  equal(copy:sum(), 5000)
+  second:sync()
+  fails(function() second:wait(first) end, "must be an event, got a stream")
+end)
+
+test("bench calls the function once, and leaves the result of one run in every mode", function()
+  for _, mode in ipairs { "cold", "warm", "batch" } do
+    local b, calls = gpu.zeros("int", 100000), 0
+    local m = gpu.bench(function()
+      calls = calls + 1
+      add(b, 1)
+    end, { mode = mode, samples = 7 })
+    equal({ calls, m.n, #m.samples, m.mode, m.restored_bytes }, { 1, 7, 7, mode, 400000 })
+    gpu.expect(b, 1)
+    T.between(m.median, m.min, m.max)
+    T.between(m.min, 1e-7, m.mean)
+    T.matches(tostring(m), "^[%d.]+ .-s ± [%d.]+%% %(" .. mode .. ", 7 samples")
+  end
+end)
+
+test("memory that is only read, or only written, is not restored", function()
+  local x, y = gpu.random("float", 1000), gpu.alloc("float", 1000)
+  equal(gpu.bench(function() T.kernel "scale" { threads = 1000 }(1000, 1, x, y) end, { samples = 3 }).restored_bytes, 0)
+  gpu.expect(y, x)
+  equal(gpu.bench(function() T.kernel "scale" { threads = 1000 }(1000, 2, y, y) end, { samples = 3 }).restored_bytes, 4000)
+  T.near(y:sum(), 2 * x:sum(), 1e-6)
+end)
+
+test("every way of reaching memory is restored", function()
+  local m = gpu.module [[
+    struct Holder { int pad; int *target; };
+    __device__ int own;
+    __device__ int *kept;
+    __global__ void cast(const int *p) { *(int *)p += 1; }
+    __global__ void field(Holder h) { *h.target += 1; }
+    __global__ void stored(const Holder *h) { *h->target += 1; }
+    __global__ void hide(unsigned long long *word, int *p) { *word = (unsigned long long)p; kept = p; }
+    __global__ void hidden(const unsigned long long *word) { atomicAdd((int *)*word, 1); }
+    __global__ void remembered() { *kept += 1; own += 1; }]]
+  local target, word = gpu.zeros("int", 1), gpu.zeros("uint64_t", 1)
+  local holder = gpu.array(m:type "Holder", { { pad = 0, target = target } })
+  m:kernel "hide" (ONE)(word, target)
+  local ways = { { "cast", target }, { "field", { pad = 0, target = target } }, { "stored", holder }, { "hidden", word }, { "remembered" } }
+  for count, way in ipairs(ways) do
+    gpu.bench(function() m:kernel(way[1])(ONE)(table.unpack(way, 2)) end, { samples = 4 })
+    equal(target[1], count)
+  end
+  equal(m:symbol "own"[1], 1)
+end)
+
+test("several launches, fills and copies on several streams are timed together", function()
+  local a, b, host = gpu.zeros("int", 5000), gpu.zeros("int", 5000), gpu.pinned("int", 5000):fill(10)
+  local left, right, ready = gpu.stream(), gpu.stream(), gpu.event()
+  local m = gpu.bench(function()
+    a:copy(host, { stream = left })
+    gpu.loop(1000, function() add(a, 1, left) end)
+    ready:record(left)
+    b:fill(3, { stream = right })
+    right:wait(ready)
+    b:copy(a, { stream = right })
+    add(b, 1)
+    host:copy(b)
+  end, { samples = 3 })
+  equal({ m.operations, m.graph, m.flags[1] ~= "ungated", a:max(), b:min(), host[1] }, { 1005, T.on_gpu, true, 1010, 1011, 1011 })
+end)
+
+test("a recorded function that reads back or waits gets an error, and nothing ran", function()
+  local b, stream, event = gpu.zeros("int", 4), gpu.stream(), gpu.event():record()
+  local actions = {
+    function() return b[1] end, function() b:sum() end, function() b:write { 1 } end, function() b:free() end, gpu.sync,
+    function() stream:sync() end, function() event:elapsed(event) end, function() gpu.alloc("int", 1) end,
+    function() gpu.expect(b, 0) end, function() gpu.time(print) end, function() gpu.bench(print) end,
+  }
+  for _, action in ipairs(actions) do
+    fails(function()
+      gpu.bench(function()
+        add(b, 1)
+        action()
+      end)
+    end, "gpu.time", 'mode = "wall"')
+  end
+  fails(function() gpu.bench(function() T.kernel "add" (ONE) end) end, "queued no work", "two calls")
+  fails(function() gpu.bench(print, { mode = "tepid" }) end, "cold, warm, batch")
+  fails(function() gpu.bench(print, { sample = 3 }) end, "did you mean 'samples'")
+  gpu.expect(b, 0)
+end)
+
+test("gpu.loop gives what a plain loop gives, however its steps differ", function()
+  local side, ready = gpu.stream(), gpu.event()
+  local function outcome(loop, steps, extra)
+    local a, b, seen = gpu.array("int", gpu.range(1, 32)), gpu.zeros("int", 32), {}
+    loop(steps, function(i)
+      T.kernel "step" { grid = 1, block = 32 }(a, b)
+      a, b = b, a
+      seen[#seen + 1] = extra(i, a, b)
+    end)
+    return { a:read(), b:read(), seen }
+  end
+  local function plain(steps, body)
+    for i = 1, steps do body(i) end
+  end
+  local extras = {
+    function() end,
+    function(i, a) add(a, i) end,
+    function(i, a) return i % 500 == 0 and a[1] or nil end,
+    function(i, a) if i % 7 == 0 or i > 900 then add(a, 2) end end,
+    function(i, a) if i == 601 then gpu.loop(400, function() add(a, 1) end) end end,
+    function(_, a, b)
+      add(a, 1, side)
+      side:wait(ready:record(side))
+      b:fill(1)
+    end,
+  }
+  for _, extra in ipairs(extras) do
+    for _, steps in ipairs { 0, 1, 1201 } do equal(outcome(gpu.loop, steps, extra), outcome(plain, steps, extra)) end
+  end
+end)
+
+test("an error in gpu.loop leaves exactly the steps before it done", function()
+  local b = gpu.zeros("int", 1)
+  fails(function()
+    gpu.loop(2000, function(i)
+      if i == 1000 then error "stop" end
+      add(b, 1)
+    end)
+  end, "stop")
+  equal(b[1], 999)
+end)
+
+test("events recorded in gpu.loop have the last step's times", function()
+  local start, stop, before = gpu.event(), gpu.event(), gpu.event():record()
+  gpu.loop(600, function()
+    start:record()
+    T.kernel "spin" (ONE)(2e-5)
+    stop:record()
+  end)
+  T.between(start:elapsed(stop), 1e-5, 1)
+  T.between(before:elapsed(start), 599e-5, 60)
+end)
+
+T.gpu_test("a blocking driver is flagged, not waited for", function()
+  local folder = T.folder { ["s.lua"] = T.PRELUDE .. "print(gpu.bench(function() K.spin(ONE)(1e-5) end))" }
+  T.contains(T.expect(0, folder, "CUDA_LAUNCH_BLOCKING=1 culua s.lua").out, "ungated")
+end)
+
+T.gpu_test("a snapshot that does not fit the device goes to the host", function()
+  collectgarbage()
+  local b = gpu.zeros("int", 1 << 28)
+  local _ <close> = gpu.alloc("char", gpu.free_memory() - (512 << 20), { poison = false })
+  gpu.bench(function() add(b, 1) end, { samples = 2 })
+  gpu.expect(b, 1)
+end)
