@@ -16,10 +16,10 @@ STRICT := -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -fopenmp -pthrea
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 # Static, so that the program runs where these are not installed. Lua's API is exported for C modules.
 LDLIBS += -Wl,-Bstatic -Wl,--whole-archive -llua5.4 -Wl,--no-whole-archive -ljansson -lxxhash -ldw -lelf -lz \
-  -lzstd -lstdc++ -Wl,-Bdynamic -lm '-Wl,--export-dynamic-symbol=lua*' -Wl,--export-dynamic-symbol=fopen
+  -lzstd -lstdc++ -Wl,-Bdynamic -ledit -lm '-Wl,--export-dynamic-symbol=lua*' -Wl,--export-dynamic-symbol=fopen
 
 SOURCES := $(wildcard host/*/*.c bindings/*.c)
-EMBEDDED := $(shell find bindings/lua -name '*.lua') $(wildcard kernels/runtime/* kernels/include/* host/cpu/include/*) \
+EMBEDDED := $(shell find bindings/lua -type f) $(wildcard kernels/runtime/* kernels/include/* host/cpu/include/*) \
   host/cpu/abi.h
 
 .PHONY: all clean

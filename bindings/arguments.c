@@ -160,6 +160,15 @@ void set_string(lua_State *L, const char *key, const char *value) {
   lua_setfield(L, -2, key);
 }
 
+void set_extent(lua_State *L, const char *key, const int extent[3]) {
+  lua_createtable(L, 3, 0);
+  for (int i = 0; i < 3; i++) {
+    lua_pushinteger(L, extent[i]);
+    lua_rawseti(L, -2, i + 1);
+  }
+  lua_setfield(L, -2, key);
+}
+
 const char *const *string_list(lua_State *L, int index) {
   size_t count = lua_rawlen(L, index);
   const char **strings = lua_newuserdatauv(L, (count + 1) * sizeof *strings, 0);

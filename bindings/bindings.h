@@ -19,6 +19,8 @@ void open_module(lua_State *L);
 void open_kernel(lua_State *L);
 void open_streams(lua_State *L);
 void open_timing(lua_State *L);
+void open_trace(lua_State *L);
+void open_line_editor(lua_State *L);
 
 // The chunk names of the embedded library begin with this, so that errors and launches can name the script
 // instead.
@@ -57,6 +59,7 @@ void define_class(lua_State *L, const char *class, const luaL_Reg *metamethods, 
 void set_integer(lua_State *L, const char *key, lua_Integer value);
 void set_number(lua_State *L, const char *key, double value);
 void set_boolean(lua_State *L, const char *key, bool value);
+void set_extent(lua_State *L, const char *key, const int extent[3]);
 void set_string(lua_State *L, const char *key, const char *value);
 
 // Ctrl-C becomes an error that pcall cannot swallow: only core.attempt ends it.

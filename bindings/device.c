@@ -5,6 +5,7 @@
 #include "host/device/allocation.h"
 
 #define SCOPE_CLASS "scope"
+#define WATCH_CLASS "watch"
 
 // core.choose(device, sanitize), where device is "cpu" or a GPU's number.
 static int core_choose(lua_State *L) {
@@ -13,15 +14,6 @@ static int core_choose(lua_State *L) {
   device_choose(
       (DeviceChoice){is_gpu ? "cuda" : "cpu", (int)lua_tointeger(L, 1), is_gpu && lua_toboolean(L, 2)});
   return 0;
-}
-
-static void set_extent(lua_State *L, const char *key, const int extent[3]) {
-  lua_createtable(L, 3, 0);
-  for (int i = 0; i < 3; i++) {
-    lua_pushinteger(L, extent[i]);
-    lua_rawseti(L, -2, i + 1);
-  }
-  lua_setfield(L, -2, key);
 }
 
 static int core_properties(lua_State *L) {
@@ -64,6 +56,29 @@ static int core_free_memory(lua_State *L) {
   check(L, reply);
   lua_pushinteger(L, (lua_Integer)reply->value);
   return 1;
+}
+
+// core.watch() returns what must be closed to end the watch.
+static int core_watch(lua_State *L) {
+  new_object(L, WATCH_CLASS, 0, 0);
+  check(L, device_post_value(REQUEST_WATCH, true));
+  return 1;
+}
+
+static int watch_close(lua_State *L) {
+  check(L, !device_is_running() || device_post_value(REQUEST_WATCH, false));
+  return 0;
+}
+
+// core.conditions(): since core.watch, the most other processes on the GPU, and what throttled it. Nothing if unknown.
+static int core_conditions(lua_State *L) {
+  const Reply *reply = device_call_value(REQUEST_CONDITIONS, 0);
+  check(L, reply);
+  Conditions conditions = reply->conditions;
+  if (!conditions.is_known) return 0;
+  lua_pushinteger(L, conditions.other_processes);
+  lua_pushstring(L, *conditions.throttled_by ? conditions.throttled_by : NULL);
+  return 2;
 }
 
 static int core_generation(lua_State *L) {
@@ -139,8 +154,9 @@ void open_device(lua_State *L) {
                                        {"generation", core_generation},
                                        {"set_timeout", core_set_timeout},
                                        {"count_buffers", core_count_buffers},
-                                       {"scope", core_scope},
+                                       {"scope", core_scope}, {"watch", core_watch}, {"conditions", core_conditions},
                                        {NULL, NULL}};
   define_class(L, SCOPE_CLASS, (luaL_Reg[]){{"__close", method_close}, {NULL, NULL}}, methods);
+  define_class(L, WATCH_CLASS, (luaL_Reg[]){{"__close", watch_close}, {NULL, NULL}}, NULL);
   luaL_setfuncs(L, functions, 0);
 }

@@ -8,7 +8,7 @@
 #include <string.h>
 
 static const char *const kind_names[] = {"error",   "limit", "memory",    "compile",   "mismatch", "fault",
-                                         "timeout", "lost",  "no device", "interrupt", NULL};
+                                         "timeout", "lost",  "fatal", "interrupt", NULL};
 static const char LAST_ERROR[] = "culua.last_error";
 static FailureKind last_kind;
 

@@ -14,7 +14,7 @@
 static int open_core(lua_State *L) {
   static void (*const parts[])(lua_State *) = {
       open_errors,        open_arguments,   open_system, open_json,   open_device,  open_types, open_buffer,
-      open_buffer_makers, open_buffer_math, open_module, open_kernel, open_streams, open_timing};
+      open_buffer_makers, open_buffer_math, open_module, open_kernel, open_streams, open_timing, open_trace, open_line_editor};
   lua_newtable(L);
   for (size_t i = 0; i < COUNT_OF(parts); i++) parts[i](L);
   return 1;
@@ -77,6 +77,7 @@ int main(int count, char **arguments) {
   // A closed standard descriptor would otherwise be taken by the next file that is opened.
   for (int fd = 0; fd <= 2; fd++)
     if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd) return EXIT_FAILURE;
+  signal(SIGXFSZ, SIG_IGN); // a file that cannot grow is an error like a full disk
   if (atexit(stop_workers) != 0) return EXIT_FAILURE;
   lua_State *L = state_new();
   lua_pushcfunction(L, run_command_line);

@@ -64,6 +64,16 @@ static int core_follow_parent(lua_State *L) {
   return luaL_fileresult(L, prctl(PR_SET_PDEATHSIG, SIGKILL) == 0, NULL);
 }
 
+// core.signal_children(): passes Ctrl-C on, in case it was sent to this process alone.
+static int core_signal_children(lua_State *L) {
+  Bytes children = {0};
+  bool ok = bytes_append_file(&children, "/proc/thread-self/children");
+  long child;
+  for (char *at = children.data; at && (child = strtol(at, &at, 10)) > 0;) kill((pid_t)child, SIGINT);
+  bytes_free(&children);
+  return luaL_fileresult(L, ok, NULL);
+}
+
 static int core_digest(lua_State *L) {
   size_t size;
   const char *text = luaL_checklstring(L, 1, &size);
@@ -130,7 +140,7 @@ void open_system(lua_State *L) {
                                        {"embedded", core_embedded},
                                        {"toolkit", core_toolkit},
                                        {"text_width", core_text_width},
-                                       {"follow_parent", core_follow_parent},
+                                       {"follow_parent", core_follow_parent}, {"signal_children", core_signal_children},
                                        {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
   set_integer(L, "cores", process_cores());

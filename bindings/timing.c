@@ -66,11 +66,12 @@ static int run_steps(lua_State *L) {
 }
 
 static int gpu_loop(lua_State *L) {
+  enum { WORTH_WATCHING = 12 };
   enum { WORTH_TAKING_OVER = 300 }; // from an enclosing loop, whose steps then go one by one
   static int depth;
   lua_Integer steps = check_whole(L, 1, "gpu.loop's count", 0, LUA_MAXINTEGER);
   check_callable(L, 2, "gpu.loop's second argument");
-  bool announce = !device_is_recording() && (!depth || steps >= WORTH_TAKING_OVER);
+  bool announce = !device_is_recording() && steps >= (depth ? WORTH_TAKING_OVER : WORTH_WATCHING);
   lua_pushcfunction(L, run_steps);
   lua_pushinteger(L, steps);
   lua_pushvalue(L, 2);
@@ -111,7 +112,16 @@ static void push_summary(lua_State *L, const StoppingRule *rule, const double *s
   if (rule) set_boolean(L, "precise", is_precise(rule, &summary));
 }
 
-// Called with the function and the request.
+static void set_numbers(lua_State *L, const char *key, const double *numbers, size_t count) {
+  lua_createtable(L, (int)count, 0);
+  for (size_t i = 0; i < count; i++) {
+    lua_pushnumber(L, numbers[i]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, key);
+}
+
+// Called with the function, the request and the counters' names.
 static int record_and_measure(lua_State *L) {
   Measure *measure = lua_touserdata(L, 2);
   Measured measured;
@@ -121,7 +131,8 @@ static int record_and_measure(lua_State *L) {
   lua_call(L, 0, 0);
   if (generation != device_generation())
     raise_mistake(L, "the recorded work was lost after %s", device_last_loss());
-  check(L, measure_recording(measure, &measured, &staged));
+  const char *const *counters = string_list(L, 3);
+  check(L, measure_recording(measure, counters, &measured, &staged));
   // A finalizer may use the device, and with it the staging area, as soon as Lua allocates.
   static double samples[MOST_SAMPLES];
   memcpy(samples, staged, measured.count * sizeof *samples);
@@ -132,27 +143,26 @@ static int record_and_measure(lua_State *L) {
   set_number(L, "offset", measured.offset);
   set_boolean(L, "graph", measured.graph);
   set_boolean(L, "ungated", measured.ungated);
-  lua_createtable(L, (int)measured.count, 0);
-  for (size_t i = 0; i < measured.count; i++) {
-    lua_pushnumber(L, samples[i]);
-    lua_rawseti(L, -2, (lua_Integer)i + 1);
-  }
-  lua_setfield(L, -2, "samples");
+  set_numbers(L, "samples", samples, measured.count);
+  if (measure->counter_count) set_numbers(L, "counters", measured.counters, measure->counter_count);
+  if (measure->energy) set_number(L, "energy", measured.joules);
   return 1;
 }
 
-// core.measure(fn, { mode =, samples =, max_time =, cutoff = })
+// core.measure(fn, { mode =, samples =, max_time =, cutoff =, metric_names =, energy = })
 static int core_measure(lua_State *L) {
   static const char *const modes[] = {"cold", "warm", "batch", NULL};
   check_callable(L, 1, "the work to time");
   check(L, device_forbid_in_recording("calls gpu.bench"));
   lua_getfield(L, 2, "mode");
   Measure measure = {.mode = luaL_checkoption(L, -1, NULL, modes), .rule = read_rule(L, 2)};
+  measure.energy = lua_getfield(L, 2, "energy") != LUA_TNIL;
   lua_pushcfunction(L, record_and_measure);
   lua_pushvalue(L, 1);
   lua_pushlightuserdata(L, &measure);
+  lua_getfield(L, 2, "metric_names");
   check(L, device_record(true));
-  int status = lua_pcall(L, 2, 1, 0);
+  int status = lua_pcall(L, 3, 1, 0);
   bool ended = device_record(false);
   if (status != LUA_OK) return lua_error(L);
   check(L, ended);
@@ -187,4 +197,5 @@ void open_timing(lua_State *L) {
                                        {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
   set_integer(L, "most_samples", MOST_SAMPLES);
+  set_integer(L, "most_counters", MOST_COUNTERS);
 }

@@ -13,9 +13,7 @@ local util = require "culua.util"
 local Build = {}
 Build.__index = Build
 
----The version of NVRTC, once anything has been compiled.
----@type string?
-Build.nvrtc = nil
+local nvrtc_version ---@type string?
 
 ---@param job table
 ---@param text string
@@ -61,7 +59,7 @@ function Build:finish()
     if header.path:sub(1, #toolkit) ~= toolkit then inputs.read(header.path, "header") end
   end
   info.headers = nil
-  self.info, Build.nvrtc = info, info.nvrtc
+  self.info, nvrtc_version = info, info.nvrtc
   return info
 end
 
@@ -104,6 +102,12 @@ function Build:signature(entry)
     return param.type .. ((param.type:find "%*$" or param.name == "") and "" or " ") .. param.name
   end)
   return ("%s(%s)"):format(self:name_of(entry), table.concat(parameters, ", "))
+end
+
+---NVRTC's. Only a compile worker can tell, so if nothing has been compiled yet, nothing is.
+---@return string
+function Build.version()
+  return nvrtc_version or Build.start({ name = source.STRING_NAME, backend = "cuda", arch = "sm_80", cache = true, instances = {} }, ""):finish().nvrtc
 end
 
 ---@param given any

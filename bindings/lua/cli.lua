@@ -29,6 +29,6 @@ return function(arguments)
   local ok, result, kind, traceback = core.attempt(dispatch, arguments)
   if ok then return result end
   local usage = type(result) == "table" and rawget(result, "usage")
-  util.warn("%s%s", usage or tostring(result), (usage or kind == "interrupt" or kind == "no device") and "" or traceback)
+  util.warn("%s%s", usage or tostring(result), (usage or kind == "interrupt" or kind == "fatal") and "" or traceback)
   return usage and STATUS.usage or kind == "interrupt" and STATUS.interrupted or STATUS.error
 end

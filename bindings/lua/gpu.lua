@@ -42,6 +42,7 @@ local gpu = {
   random = lazily("culua.random", "buffer"),
   load = lazily("culua.npy", "load"),
   bench = lazily("culua.bench", "run"),
+  trace = lazily("culua.trace", "of"),
   param = lazily("culua.params", "declare"),
   range = lazily("culua.axes", "range"),
   pow2 = lazily("culua.axes", "pow2"),

@@ -6,8 +6,9 @@ local util = require "culua.util"
 
 local params = {}
 
----@type table<string, boolean>
-local declared = {}
+---The values of those declared so far.
+---@type table<string, any>
+params.values = {}
 
 ---A number as people type one: 4096, 1e6, 0x100, 2^24 or 1<<24.
 ---@param text string
@@ -53,8 +54,10 @@ function params.declare(name, default, help)
     util.raise("the default of '%s' must be a number, a string or a boolean, got %s", name, core.describe(default))
   end
   local value = default
+  local stored = settings.earlier and settings.earlier.params[name] -- the default may depend on the machine
+  if type(stored) == type(default) then value = stored end
   if settings.sets[name] then value = params.convert(settings.sets[name], default, "--set " .. name) end
-  declared[name] = true
+  params.values[name] = value
   if settings.journal then settings.journal:add_param(name, value) end
   return value
 end
@@ -81,8 +84,8 @@ end
 ---@param has_ended boolean
 function params.check_sets(has_ended)
   for _, name in ipairs(util.sorted_keys(settings.sets)) do
-    if not declared[name] and (has_ended or not inputs.mention(name)) then
-      local known = util.merged(declared)
+    if params.values[name] == nil and (has_ended or not inputs.mention(name)) then
+      local known = util.merged(params.values)
       for _, param in ipairs(params.scan(inputs.list[1] and inputs.list[1].text or "")) do known[param.name] = true end
       util.usage("--set %s: the script has no such gpu.param%s", name, core.suggest(name, util.sorted_keys(known)))
     end

@@ -10,6 +10,7 @@
 ---@field list? boolean
 ---@field shard? { index: integer, count: integer }
 ---@field sanitize? boolean
+---@field trace_file? string
 ---@field quiet? boolean print no tables, since another part of culua will
 ---@field folder string the script's, absolute
 ---@field root? string where `culua rerun` has unpacked the files that had absolute paths

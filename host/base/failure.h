@@ -12,7 +12,7 @@ typedef enum {
   FAILURE_FAULT,     // the device crashed, and its memory is gone
   FAILURE_TIMEOUT,   // the device was stopped, and its memory is gone
   FAILURE_LOST,      // a buffer from before a fault was used
-  FAILURE_NO_DEVICE, // no driver, no GPU or no compiler
+  FAILURE_FATAL, // nothing can go on, as with no driver, GPU or compiler
   FAILURE_INTERRUPT,
 } FailureKind;
 

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const double CHEAP_SECONDS = 4e-3;
+
 static int ascending(const void *left, const void *right) {
   double a = *(const double *)left, b = *(const double *)right;
   return (a > b) - (a < b);
@@ -40,6 +42,8 @@ size_t samples_wanted(const StoppingRule *rule, const double *samples, size_t co
   if (seconds_spent >= rule->max_time) return 0;
   Summary summary = summarize(samples, count);
   if (rule->cutoff > 0 && summary.min > rule->cutoff) return 0;
+  // Halving the error takes four times the samples, which is worth it only while they are cheap.
+  if (seconds_spent > CHEAP_SECONDS) summary.error /= 2;
   if (count >= USUAL_SAMPLES && is_precise(rule, &summary)) return 0;
   // Growing by half keeps the sorting above cheap.
   double wanted = count < USUAL_SAMPLES ? (double)(USUAL_SAMPLES - count) : (double)count / 2;

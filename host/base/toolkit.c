@@ -52,7 +52,7 @@ const Toolkit *toolkit(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, locate);
   if (found.nvrtc) return &found;
-  failure_set(FAILURE_NO_DEVICE,
+  failure_set(FAILURE_FATAL,
               "NVRTC, the CUDA compiler library, was not found; set CULUA_CUDA to the folder "
               "of a CUDA toolkit, or run `make` in culua's source tree to fetch one");
   return NULL;
@@ -64,8 +64,8 @@ bool library_open(const char *path, const char *const *symbols, size_t count, vo
   void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
   for (size_t i = 0; library && i < count; i++) {
     void *function = dlsym(library, symbols[i]);
-    if (!function) return fail(FAILURE_NO_DEVICE, "%s is too old: it lacks %s", path, symbols[i]);
+    if (!function) return fail(FAILURE_FATAL, "%s is too old: it lacks %s", path, symbols[i]);
     memcpy((void **)functions + i, &function, sizeof function);
   }
-  return library || fail(FAILURE_NO_DEVICE, "%s", dlerror());
+  return library || fail(FAILURE_FATAL, "%s", dlerror());
 }

@@ -2,7 +2,12 @@
 #pragma once
 #include <jansson.h>
 
+#define SIGNATURE_PROBE "__culua_signature"
+
 // "ns::sum<float, 256>" for a kernel's or a variable's symbol, as the source's global scope would write it.
 json_t *names_in_source(const char *symbol);
+// The kernels that the source seems to declare `extern "C"`, by its text alone.
+json_t *names_of_c_kernels(const char *source);
 // The spellings of a kernel's parameter types; NULL for an `extern "C"` symbol, which has none.
+// Also takes the symbol of a variable template whose one argument is a kernel's type.
 json_t *names_of_parameter_types(const char *symbol);

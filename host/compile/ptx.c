@@ -2,6 +2,7 @@
 
 #include "host/base/failure.h"
 #include "host/compile/dataflow.h"
+#include "host/compile/names.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -104,7 +105,7 @@ static void survey_variable(const char *line, json_t *info) {
   size_t size;
   json_t *symbol = declared_name(line, end, &size);
   const char *text = symbol ? json_string_value(symbol) : "$";
-  if (*text == '$' || starts_with(text, "__unnamed")) // the compiler's own strings
+  if (*text == '$' || starts_with(text, "__unnamed") || strstr(text, SIGNATURE_PROBE)) // not the user's
     json_decref(symbol);
   else if (is_dynamic)
     json_array_append_new(json_object_get(info, "dynamic_shared"), symbol);

@@ -35,10 +35,15 @@ static void add_resources(json_t *entry, const char *log) {
   json_object_set_new(entry, "spills", reported(report, end, " bytes spill stores"));
 }
 
+static json_t *signature_probe(const char *kernel) { return json_sprintf("&" SIGNATURE_PROBE "<decltype(%s)>", kernel); }
+
 // Symbols spell out built-in types, which is all that most kernels take. False if they do not suffice.
-static bool take_types_from_symbol(json_t *entry) {
-  json_t *params = json_object_get(entry, "params"),
-         *types = names_of_parameter_types(json_text(entry, "symbol"));
+static bool take_types_from_symbol(json_t *entry, const json_t *instances) {
+  json_t *probe = signature_probe(json_text(entry, "symbol"));
+  const char *probed = json_text(instances, json_string_value(probe));
+  json_decref(probe);
+  json_t *params = json_object_get(entry, "params");
+  json_t *types = names_of_parameter_types(*probed ? probed : json_text(entry, "symbol"));
   bool complete = json_array_size(types) == json_array_size(params);
   FOR_EACH(type, types) {
     complete = complete && type_named(json_string_value(type));
@@ -76,7 +81,7 @@ static bool add_types(const Packet *job, Packet *result) {
   Packet debug = {0};
   bool ok = true;
   FOR_EACH(entry, json_object_get(result->info, "entries")) {
-    if (!ok || take_types_from_symbol(entry)) continue;
+    if (!ok || take_types_from_symbol(entry, json_object_get(result->info, "instances"))) continue;
     ok = debug.info || compile_and_survey(job, true, &debug) ||
          fail(FAILURE_COMPILE, "%s", bytes_text(&debug.text));
     const json_t *kernels = json_object_get(debug.info, "kernels");
@@ -86,9 +91,24 @@ static bool add_types(const Packet *job, Packet *result) {
   return ok;
 }
 
+// An `extern "C"` symbol tells no types, but a template instantiated with the kernel's type does. That saves the
+// compile for DWARF. The names are a guess, so a failure proves nothing.
+static bool compile_with_probes(const Packet *job, Packet *result) {
+  json_t *names = names_of_c_kernels(bytes_text(&job->text)), *instances = must(json_array());
+  json_array_extend(instances, json_object_get(job->info, "instances"));
+  FOR_EACH(name, names) json_array_append_new(instances, signature_probe(json_string_value(name)));
+  Packet probed = {must(json_copy(job->info)), .text = job->text};
+  json_object_update_new(probed.info, json_pack("{sosb}", "instances", instances, "signatures", true));
+  bool ok = json_array_size(names) && compile_and_survey(&probed, false, result);
+  if (!ok) packet_free(result);
+  json_decref(probed.info);
+  json_decref(names);
+  return ok;
+}
+
 static bool compile(const Packet *job, Packet *result) {
   bool describe = json_flag(job->info, "describe");
-  if (!compile_and_survey(job, describe, result)) return false;
+  if ((describe || !compile_with_probes(job, result)) && !compile_and_survey(job, describe, result)) return false;
   if (describe) {
     bytes_clear(&result->image);
     bytes_clear(&result->ptx);

@@ -169,13 +169,44 @@ static void fill_memory(const Fill *fill) {
   for (uint64_t i = 0; fill->width == 4 && i < fill->count; i++) ((uint32_t *)to)[i] = fill->pattern;
 }
 
-static bool submit(const Request *work) {
+static void perform(const Request *work) {
   const Copy *copy = (const Copy *)work;
   if (work->kind == REQUEST_LAUNCH) run_grid((const Launch *)work);
   if (work->kind == REQUEST_FILL) fill_memory((const Fill *)work);
   if (work->kind == REQUEST_COPY)
     memcpy((void *)(uintptr_t)copy->to, (void *)(uintptr_t)copy->from, copy->bytes);
   if (work->kind == REQUEST_RECORD) *(double *)(uintptr_t)((const Subject *)work)->value = clock_now();
+}
+
+static bool is_tracing;
+static Bytes traced;
+
+static bool submit(const Request *work) {
+  int64_t start = is_tracing ? nanoseconds() : 0;
+  perform(work);
+  if (!is_tracing || !is_operation(work)) return true;
+  TraceRecord record = trace_record_of(work);
+  record.start = start;
+  record.end = nanoseconds();
+  if (work->kind == REQUEST_LAUNCH) {
+    void *arguments[MOST_PARAMETERS];
+    const Launch *launch = (const Launch *)work;
+    record.name = trace_name(((const CpuExport *)launch_unpack(launch, arguments))->symbol);
+    memcpy(record.grid, launch->shape.grid, sizeof record.grid);
+    memcpy(record.block, launch->shape.block, sizeof record.block);
+  }
+  bytes_append(&traced, &record, sizeof record);
+  return true;
+}
+
+static bool trace(bool on) {
+  is_tracing = on;
+  return true;
+}
+
+static bool take_trace(Bytes *records) {
+  bytes_append(records, traced.data, traced.size);
+  bytes_free(&traced);
   return true;
 }
 
@@ -211,4 +242,6 @@ const Backend cpu_backend = {
     .submit = submit,
     .sync = sync_device,
     .elapsed = elapsed,
+    .trace = trace,
+    .take_trace = take_trace,
 };

@@ -1,8 +1,11 @@
 // The GPU as a backend: its properties, memory and modules.
+#include "host/cuda/sensors.h"
 #include "host/cuda/streams.h"
+#include "host/cuda/trace.h"
 
 #include <stdio.h>
 
+ChosenGpu chosen;
 static CUdevice device;
 static int max_shared, has_clusters;
 
@@ -41,8 +44,8 @@ static bool read_attributes(DeviceInfo *info) {
   info->peak_bandwidth = 2 * memory_kilohertz * 1e3 * bus_bits / 8;
   info->wide_block = 256;
   info->wide_grid = 8 * info->sms * info->threads_per_sm / info->wide_block;
-  info->tolerance = 0.005;
-  info->resolution = 50e-9; // events tick every 32 ns
+  info->tolerance = 0.006;
+  info->resolution = 70e-9; // events tick every 32 ns
   max_shared = info->max_shared;
   has_clusters = info->clusters;
   return true;
@@ -65,8 +68,9 @@ static bool read_identity(DeviceInfo *info) {
 static bool describe(int ordinal, DeviceInfo *info) {
   if (!driver_start() || !CU(cuDeviceGetCount, &info->count)) return false;
   if (ordinal >= info->count)
-    return fail(FAILURE_NO_DEVICE, "there is no GPU %d: the driver sees %d, numbered from 0", ordinal,
+    return fail(FAILURE_FATAL, "there is no GPU %d: the driver sees %d, numbered from 0", ordinal,
                 info->count);
+  chosen = (ChosenGpu){ordinal, info->uuid};
   return CU(cuDeviceGet, &device, ordinal) && read_identity(info) && read_attributes(info);
 }
 
@@ -74,7 +78,7 @@ static bool open_context(void) {
   CUcontext context;
   if (CU(cuDevicePrimaryCtxRetain, &context, device) && CU(cuCtxSetCurrent, context) && streams_open())
     return true;
-  return fail(FAILURE_NO_DEVICE, "cannot use the GPU: %s; nvidia-smi shows whether another process holds it",
+  return fail(FAILURE_FATAL, "cannot use the GPU: %s; nvidia-smi shows whether another process holds it",
               failure()->message);
 }
 
@@ -148,5 +152,8 @@ const Backend cuda_backend = {
     .submit = streams_submit,
     .sync = streams_sync,
     .elapsed = streams_elapsed,
+    .trace = trace_enable,
+    .take_trace = trace_take,
+    .sensors = &(const Sensors){counters_collect, monitor_watch, monitor_conditions, monitor_energy},
     .replay = &(const Replay){graph_build, graph_launch, graph_destroy, gate_close, gate_open},
 };

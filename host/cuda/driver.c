@@ -49,7 +49,7 @@ void driver_failed(CUresult status, const char *call) {
 }
 
 static bool no_gpu(const char *cause, const char *remedy) {
-  return fail(FAILURE_NO_DEVICE, "no GPU: %s. %s, or run the kernels on the CPU with --device cpu", cause,
+  return fail(FAILURE_FATAL, "no GPU: %s. %s, or run the kernels on the CPU with --device cpu", cause,
               remedy);
 }
 

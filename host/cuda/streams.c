@@ -2,6 +2,8 @@
 // stream. That one cannot be captured into a graph, so the ordering is done here, with events.
 #include "host/cuda/streams.h"
 
+#include "host/cuda/trace.h"
+
 #include <stdlib.h>
 
 typedef struct Stream {
@@ -125,6 +127,7 @@ bool streams_submit(const Request *work) {
   CUstream stream;
   const Copy *copy = (const Copy *)work;
   if (!enter(work->stream, &stream)) return false;
+  if (!capture.active) trace_announce(work);
   switch (work->kind) {
   case REQUEST_LAUNCH: return launch_kernel((const Launch *)work, stream);
   case REQUEST_COPY: return CU(cuMemcpyAsync, copy->to, copy->from, copy->bytes, stream);
@@ -158,26 +161,44 @@ static bool capture_work(Work work, CUgraph *graph) {
   capture.number++;
   capture.active = true;
   bool ok = true;
-  for (const Request *request = work.first; ok && request < work.end; request = request_after(request))
-    ok = streams_submit(request);
+  FOR_EACH_REQUEST(request, work) ok = ok && streams_submit(request);
   capture.active = false;
   Failure cause = *failure();
+  if (!ok && cause.kind == FAILURE_FAULT) return false;
   bool joined = streams_join(&stream), ended = CU(cuStreamEndCapture, stream, graph);
   return ok ? joined && ended : fail(cause.kind, "%s", cause.message);
 }
 
-bool graph_build(Work work, bool stamp_events, void **graph) {
+typedef struct {
+  CUgraphExec executable;
+  Bytes requests; // for the trace
+} Graph;
+
+bool graph_build(Work work, bool stamp_events, void **built) {
   CUgraph captured = NULL;
+  CUgraphExec executable;
   capture.stamps = stamp_events;
-  bool ok = capture_work(work, &captured) &&
-            CU(cuGraphInstantiateWithFlags, (CUgraphExec *)graph, captured, 0) &&
-            CU(cuGraphUpload, *graph, main_stream.native);
-  return (!captured || CU(cuGraphDestroy, captured)) && ok;
+  bool ok = capture_work(work, &captured) && CU(cuGraphInstantiateWithFlags, &executable, captured, 0) &&
+            CU(cuGraphUpload, executable, main_stream.native);
+  if (!ok && failure()->kind == FAILURE_FAULT) return false;
+  if (!(!captured || CU(cuGraphDestroy, captured)) || !ok) return false;
+  Graph *graph = *built = must(calloc(1, sizeof *graph));
+  graph->executable = executable;
+  bytes_append(&graph->requests, work.first, (const char *)work.end - (const char *)work.first);
+  return true;
 }
 
-bool graph_launch(void *graph) {
+bool graph_launch(void *built) {
+  const Graph *graph = built;
   CUstream stream;
-  return streams_join(&stream) && CU(cuGraphLaunch, graph, stream);
+  trace_announce_graph(work_in(&graph->requests));
+  return streams_join(&stream) && CU(cuGraphLaunch, graph->executable, stream);
 }
 
-bool graph_destroy(void *graph) { return CU(cuGraphExecDestroy, graph); }
+bool graph_destroy(void *built) {
+  Graph *graph = built;
+  bool ok = CU(cuGraphExecDestroy, graph->executable);
+  bytes_free(&graph->requests);
+  free(graph);
+  return ok;
+}

@@ -23,7 +23,7 @@ static struct {
   uint64_t generation;
   const char *last_loss;
   uint32_t posted, served; // the second as last seen
-  bool is_busy, is_recording;
+  bool is_busy, is_recording, is_tracing;
   size_t recorded_operations;
   Bytes deferred;
   int holds;
@@ -80,13 +80,12 @@ void device_shutdown(void) {
 
 static bool lose_worker(FailureKind kind, const char *cause, const char *what) {
   Bytes complaints = {0}, message = {0};
-  int status = end_worker(cause, &complaints);
-  if (kind == FAILURE_NO_DEVICE)
+  char ended[160];
+  snprintf(ended, sizeof ended, "ended with its worker, which %s", process_fate(end_worker(cause, &complaints)));
+  if (kind == FAILURE_FATAL)
     bytes_printf(&message, "%s", what);
-  else if (what)
-    suspects_accuse(&message, what, kind == FAILURE_FAULT && !complaints.size && !device.choice.sanitize);
   else
-    bytes_printf(&message, "the device worker %s", process_fate(status));
+    suspects_accuse(&message, what ? what : ended, kind == FAILURE_FAULT && !complaints.size && !device.choice.sanitize);
   suspects_clear();
   if (complaints.size) bytes_printf(&message, "\n%s", complaints.data);
   failure_set(kind, "%s", message.data);
@@ -95,7 +94,7 @@ static bool lose_worker(FailureKind kind, const char *cause, const char *what) {
   return false;
 }
 
-static bool is_fatal(FailureKind kind) { return kind == FAILURE_FAULT || kind == FAILURE_NO_DEVICE; }
+static bool is_fatal(FailureKind kind) { return kind == FAILURE_FAULT || kind == FAILURE_FATAL; }
 
 static bool report_fatal_failure(void) {
   Failure reported = device.queue->failure;
@@ -208,7 +207,13 @@ const DeviceInfo *device_info(void) {
   uint32_t described = device.posted;
   if (!device_post_value(REQUEST_OPEN, 0) || !wait_for(described)) return NULL;
   device.info = device.queue->info;
-  return &device.info;
+  return !device.is_tracing || device_call_value(REQUEST_TRACE, true) ? &device.info : NULL;
+}
+
+bool device_trace(bool on) {
+  bool ok = !device_is_running() || device_call_value(REQUEST_TRACE, on);
+  device.is_tracing = on && ok;
+  return ok;
 }
 
 bool device_post(const Request *request) { return device_info() && enqueue(request); }
@@ -223,7 +228,7 @@ bool device_post_work(Request *work, Origin origin, const char *kernel) {
   work->site = origin.site;
   if (kernel) suspects_add(kernel, origin.site);
   device.is_busy = true;
-  device.recorded_operations += work->kind != REQUEST_RECORD && work->kind != REQUEST_WAIT;
+  device.recorded_operations += is_operation(work);
   return enqueue(work);
 }
 

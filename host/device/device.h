@@ -63,4 +63,7 @@ size_t device_recorded_operations(void);
 // Fails if recording, with a message that goes on from "the timed function ": "reads a buffer", for example.
 bool device_forbid_in_recording(const char *action);
 
+// Lasts through faults and changes of device.
+bool device_trace(bool on);
+
 void device_shutdown(void);

@@ -3,6 +3,8 @@
 #include "host/device/builtins.h"
 #include "host/device/output.h"
 
+#include <string.h>
+
 enum { MOST_RECORDED_OPERATIONS = 2000000 };
 
 bool object_handle(DeviceObject *object, Handle *handle) {
@@ -68,7 +70,7 @@ static bool find_tool(const char *name, Handle *handle) {
   return kernel != NULL;
 }
 
-bool measure_recording(Measure *measure, Measured *measured, const double **samples) {
+bool measure_recording(Measure *measure, const char *const *counters, Measured *measured, const double **samples) {
   size_t operations = device_recorded_operations();
   if (!operations)
     return fail(FAILURE_ERROR, "the timed function queued no work. A launch takes two calls: kernel { grid = "
@@ -84,10 +86,27 @@ bool measure_recording(Measure *measure, Measured *measured, const double **samp
       !find_tool("differ", &tools->differ) || !find_tool("restore", &tools->restore) ||
       !find_tool("find_pointers", &tools->find_pointers))
     return false;
+  for (char *staged = device_queue()->staging; counters[measure->counter_count]; measure->counter_count++)
+    staged = stpcpy(staged, counters[measure->counter_count]) + 1;
   const Reply *reply = device_call(&measure->head);
   if (!reply) return false;
   device_note_idle();
   *measured = reply->measured;
   *samples = (const double *)device_queue()->staging;
+  return true;
+}
+
+bool trace_fetch(Bytes *trace, size_t *count) {
+  *count = 0;
+  if (!device_forbid_in_recording("calls gpu.trace") || !device_sync()) return false;
+  for (size_t left = device_is_running(); left;) {
+    const Reply *reply = device_call_value(REQUEST_TRACE_TAKE, trace->size);
+    if (!reply) return false;
+    left = reply->extent - trace->size;
+    size_t piece = left < STAGING_BYTES ? left : STAGING_BYTES;
+    bytes_append(trace, device_queue()->staging, piece);
+    left -= piece;
+    *count = reply->value;
+  }
   return true;
 }

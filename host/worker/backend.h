@@ -8,6 +8,15 @@ typedef struct {
   const Request *first, *end;
 } Work;
 
+static inline Work work_in(const Bytes *requests) {
+  return (Work){(const Request *)requests->data, (const Request *)(bytes_text(requests) + requests->size)};
+}
+
+#define FOR_EACH_REQUEST(request, work)                                                                      \
+  for (const Request *request = (work).first; request && request < (work).end;                               \
+       request = request_after(request))
+
+
 // For a device that runs behind the host: without these, work is simply submitted again.
 typedef struct {
   // With `stamp_events`, the script's events get their times from the graph too.
@@ -19,6 +28,22 @@ typedef struct {
   // `held` is false if the gate had to be opened early, or could not be used.
   bool (*open_gate)(bool *held);
 } Replay;
+
+// One run of the work for counting: what comes before it, and the run itself.
+typedef struct {
+  bool (*prepare)(void *context);
+  bool (*run)(void *context);
+  void *context;
+} Pass;
+
+// A view into the hardware, for a device that has one.
+typedef struct {
+  // `names` follow one another, each ending with NUL.
+  bool (*count)(const char *names, size_t count, const Pass *pass, double *values);
+  void (*watch)(bool on);
+  void (*conditions)(Conditions *conditions);
+  bool (*energy)(double *joules_so_far);
+} Sensors;
 
 typedef struct {
   const char *name;
@@ -49,7 +74,12 @@ typedef struct {
   // Waits for both events.
   bool (*elapsed)(Handle start, Handle stop, double *seconds);
 
+  bool (*trace)(bool on);
+  // Of an idle device: appends a TraceRecord for all work since the last call.
+  bool (*take_trace)(Bytes *records);
+
   const Replay *replay;
+  const Sensors *sensors;
 } Backend;
 
 extern const Backend cuda_backend, cpu_backend;
@@ -57,5 +87,9 @@ const Backend *backend_named(const char *name);
 
 // For a backend's `submit`: returns what its `function` gave, and points `arguments` at each argument.
 void *launch_unpack(const Launch *launch, void *arguments[MOST_PARAMETERS]);
+// For a TraceRecord: the number under which a name, or the symbol of one, is sent.
+uint32_t trace_name(const char *symbol);
+// With the kind, the site, and for a copy or fill the name and bytes.
+TraceRecord trace_record_of(const Request *work);
 // For a backend that learns of a fault in a signal handler or on another thread.
 _Noreturn void worker_fault(const char *message);

@@ -1,7 +1,7 @@
 // gpu.bench: records work, and times it from the same memory in every sample.
 #include "host/base/process.h"
+#include "host/worker/profile.h"
 #include "host/worker/reach.h"
-#include "host/worker/sampler.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -88,10 +88,19 @@ static bool take_samples(Measurement *measurement) {
   return true;
 }
 
+static bool read_sensors(Measurement *measurement) {
+  const Measure *request = measurement->request;
+  Measured *measured = &queue->reply.measured;
+  double seconds = summarize((double *)measurement->samples.data, COUNT_IN(double, &measurement->samples)).median;
+  return (!request->counter_count || profile_counters(&measurement->sampler, measurement->work, request->counter_count, measured->counters)) &&
+         (!request->energy || profile_energy(measurement->work, seconds, &measured->joules));
+}
+
 static bool leave_result_of_one_run(Measurement *measurement) {
   const Snapshot *snapshot = &measurement->snapshot;
   size_t changed = snapshot_bytes(snapshot, false, NULL);
-  if (!changed || (measurement->repeats == 1 && changed == snapshot_bytes(snapshot, true, NULL))) return true;
+  bool ran_back_to_back = measurement->repeats > 1 || measurement->request->energy;
+  if (!changed || (!ran_back_to_back && changed == snapshot_bytes(snapshot, true, NULL))) return true;
   return snapshot_restore(snapshot, false, NULL) && run_once(measurement);
 }
 
@@ -99,7 +108,7 @@ static bool leave_result_of_one_run(Measurement *measurement) {
 static bool repeat_in_silence(Measurement *measurement) {
   int output = dup(STDOUT_FILENO), nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
   bool ok = (output >= 0 && nowhere >= 0 && dup2(nowhere, STDOUT_FILENO) >= 0) || fail_errno("/dev/null");
-  ok = ok && take_samples(measurement) && leave_result_of_one_run(measurement);
+  ok = ok && take_samples(measurement) && read_sensors(measurement) && leave_result_of_one_run(measurement);
   dup2(output, STDOUT_FILENO);
   close(nowhere);
   close(output);
@@ -115,15 +124,14 @@ bool serve_measure(const Request *request) {
             snapshot_find_changes(&measurement.snapshot, &measure->tools) && repeat_in_silence(&measurement);
   if (ok) {
     memcpy(queue->staging, bytes_text(&measurement.samples), measurement.samples.size);
-    queue->reply.measured = (Measured){
-        .count = COUNT_IN(double, &measurement.samples),
-        .operations = count_operations(measurement.work),
-        .restored_bytes = snapshot_bytes(&measurement.snapshot, true, NULL),
-        .footprint = measurement.footprint,
-        .offset = measurement.sampler.offset,
-        .graph = measurement.plan.graphs.size > 0,
-        .ungated = measurement.sampler.ungated,
-    };
+    Measured *measured = &queue->reply.measured;
+    measured->count = COUNT_IN(double, &measurement.samples);
+    measured->operations = count_operations(measurement.work);
+    measured->restored_bytes = snapshot_bytes(&measurement.snapshot, true, NULL);
+    measured->footprint = measurement.footprint;
+    measured->offset = measurement.sampler.offset;
+    measured->graph = measurement.plan.graphs.size > 0;
+    measured->ungated = measurement.sampler.ungated;
   }
   bytes_free(&measurement.samples);
   if (!ok && failure()->kind == FAILURE_FAULT) return false;

@@ -6,10 +6,6 @@
 // alike.
 enum { GRAPH_REQUESTS = 840 };
 
-static bool is_operation(const Request *request) {
-  return request->kind != REQUEST_RECORD && request->kind != REQUEST_WAIT;
-}
-
 size_t count_operations(Work work) {
   size_t count = 0;
   FOR_EACH_REQUEST(request, work) count += is_operation(request);

@@ -26,7 +26,7 @@ bool serve_describe(const Request *request) {
 bool serve_open(const Request *request) {
   (void)request;
   double start = clock_now();
-  if (!backend->open()) return fail(FAILURE_NO_DEVICE, "%s", failure()->message);
+  if (!backend->open()) return fail(FAILURE_FATAL, "%s", failure()->message);
   queue->context_seconds = clock_now() - start;
   return true;
 }
@@ -64,7 +64,7 @@ _Noreturn void worker_fault(const char *message) {
 }
 
 static void report(const Request *request) {
-  bool is_fatal = failure()->kind == FAILURE_FAULT || failure()->kind == FAILURE_NO_DEVICE;
+  bool is_fatal = failure()->kind == FAILURE_FAULT || failure()->kind == FAILURE_FATAL;
   if (atomic_load(&queue->failed) && !is_fatal) return;
   queue->failure = *failure();
   queue->failure_site = request->site;
@@ -109,7 +109,7 @@ _Noreturn static void become_sanitizer(void) {
   memcpy(command + 1, arguments, sizeof arguments);
   execvp(command[0], command);
   execv("/usr/local/cuda/bin/compute-sanitizer", command);
-  failure_set(FAILURE_NO_DEVICE,
+  failure_set(FAILURE_FATAL,
               "--sanitize needs compute-sanitizer, from the CUDA toolkit, on the PATH (%m)");
   queue->failure = *failure();
   end_with_failure();

@@ -13,14 +13,6 @@ REQUESTS(DECLARE_SERVER)
 
 int device_worker_main(bool under_sanitizer);
 
-static inline Work work_in(const Bytes *requests) {
-  return (Work){(const Request *)requests->data, (const Request *)(bytes_text(requests) + requests->size)};
-}
-
-#define FOR_EACH_REQUEST(request, work)                                                                      \
-  for (const Request *request = (work).first; request && request < (work).end;                               \
-       request = request_after(request))
-
 // Work of the worker's own, on the default stream.
 bool submit_all(Work work);
 bool submit_copy(Address to, Address from, size_t bytes);

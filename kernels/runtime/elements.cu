@@ -71,7 +71,9 @@ __global__ void random(u64 to, u64 count, u64 sequence, u64 seed, Wide min, Wide
   });
 #else
   const u64 range = u64(last) - u64(min) + 1;
-  if ((range & (range - 1)) == 0)
+  if (BITS(range) == 0)
+    generate<BITS>((T *)to, count, sequence, seed, [](BITS draw) { return T(draw); });
+  else if ((range & (range - 1)) == 0)
     generate<BITS>((T *)to, count, sequence, seed, [=](BITS draw) { return T(min + (draw & (range - 1))); });
   else
     generate<u64>((T *)to, count, sequence, seed, [=](u64 draw) { return T(min + __umul64hi(draw, range)); });
@@ -127,7 +129,12 @@ __global__ void compare(u64 got, u64 wanted, u64 constant, u64 count, double rto
     if (!agrees(a, b, rtol, atol)) own.count++, own.first = lesser(own.first, i);
   };
   const Value single = bits_of<T>(constant);
-  if (wanted)
+  if (wanted && sizeof(T) < 4 && !FRACTION_BITS && (got | wanted | count) % 4 == 0) {
+    constexpr int per_word = sizeof(T) < 4 ? 4 / sizeof(T) : 1;
+    for_each_pair((const unsigned *)got, (const unsigned *)wanted, count / per_word, [&](u64 word, unsigned a, unsigned b) {
+      for (u64 i = word * per_word; a != b && i < (word + 1) * per_word; i++) check(i, ((const T *)got)[i], ((const T *)wanted)[i]);
+    });
+  } else if (wanted)
     for_each_pair((const T *)got, (const T *)wanted, count, check);
   else
     for_each_item((const T *)got, count, [&](u64 i, Value item) { check(i, item, single); });

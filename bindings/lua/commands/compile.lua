@@ -34,7 +34,7 @@ function command.run(given)
   if given.ptx then return util.output(build.compilation:ptx()) end
   if #entries == 0 then core.raise(given.file .. " has no kernel; instantiate a template with --kernel 'name<arguments>'") end
   local rows = util.map(entries, function(entry) return util.merged(entry, { kernel = build:signature(entry) }) end)
-  local heading = { ("%s for %s, NVRTC %s; sizes in bytes"):format(given.file, job.arch, Build.nvrtc) }
+  local heading = { ("%s for %s, NVRTC %s; sizes in bytes"):format(given.file, job.arch, Build.version()) }
   util.output(records.render(rows, { "kernel", "registers", "shared", "stack", "spills" }, given.format, heading))
 end
 

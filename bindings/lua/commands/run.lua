@@ -30,6 +30,7 @@ function command.declare(parser)
   parser:option("--devices", "Split each sweep over these GPUs, which run at once."):argname "0,1|all"
   parser:option("--shard", "Run every N-th point; auto takes I and N from Slurm or MPI."):argname "I/N|auto"
   parser:flag("--sanitize", "Run kernels under compute-sanitizer, to find a bad access's line.")
+  parser:option("--trace", "Write the script's timeline, for Perfetto."):argname "FILE.json"
   parser:flag("--part", "Be one of the processes of --devices."):hidden(true)
   parser:flag("-v --version", "Show the version.")
   parser:flag("-h --help", "Show this help, and the script's parameters.")
@@ -70,9 +71,10 @@ local function apply(given)
   settings.format, settings.list, settings.sanitize, settings.quiet = given.format, given.list, given.sanitize, given.part
   settings.shard = given.shard and require("culua.commands.shard").parse(given.shard)
   if given.shard == "auto" and given.out then given.out = require("culua.commands.shard").own_file(given.out, settings.shard.index) end
-  if (given.resume or given.overwrite) and not given.out then util.usage "--resume and --overwrite need --out FILE" end
+  if given.resume and not given.out then util.usage "--resume needs --out FILE" end
   if given.resume and given.overwrite then util.usage "--resume and --overwrite exclude each other" end
   if given.device and given.devices then util.usage "--device and --devices exclude each other" end
+  if given.trace and (given.sanitize or given.devices) then util.usage "--trace cannot be used with --sanitize or --devices" end
   options.choose_device(given.device)
 end
 
@@ -106,6 +108,7 @@ function command.run(given, parser, arguments)
   if given.out and not given.list then
     settings.journal = require("culua.file.journal").open(given.out, given.resume and "resume" or given.overwrite and "overwrite" or "new")
   end
+  if given.trace then require("culua.trace").begin_file(given.trace, given.overwrite) end
   return script.run(function()
     local function run_chunks()
       for _, chunk in ipairs(chunks) do chunk() end

@@ -61,8 +61,9 @@ local function conclude(body)
     format.emit(format.render(settings.format, settings.sweeps, { require("culua.file.journal").this_run() }))
   end
   if settings.journal then settings.journal:close(ok) end
+  if settings.trace_file then require("culua.trace").write_file() end
   if not ok and not (type(problem) == "table" and rawget(problem, "listed")) then
-    core.rethrow(type(problem) == "string" and kind ~= "interrupt" and kind ~= "no device" and problem .. traceback or problem, kind)
+    core.rethrow(type(problem) == "string" and kind ~= "interrupt" and kind ~= "fatal" and problem .. traceback or problem, kind)
   end
   return settings.has_bad_rows and ROWS_FAILED or 0
 end

@@ -18,6 +18,7 @@ local FLAGS = {
   ungated = "the driver ran each launch at once (a profiler, or CUDA_LAUNCH_BLOCKING), so the host's cost is included",
   ["cut short"] = "clearly slower than the best, so few samples were taken",
   remeasured = "a leader of the search, measured again in turns with the others",
+  traced = "--trace was on, which slows launches",
   ["shared GPU"] = "another process was using the GPU",
 }
 
@@ -27,6 +28,7 @@ tabulate.RATES = {
   { key = "peak_share", title = "% of peak", scale = { { factor = 0.01, name = "" } } },
   { key = "flops_per_s", title = "%s", scale = units.prefixed "FLOP/s" },
   { key = "items_per_s", title = "%s", scale = units.prefixed " items/s" },
+  { key = "energy_j", title = "energy (%s)", scale = { { factor = 1, name = "J" }, { factor = 1e-3, name = "mJ" } } },
 }
 
 local MOST_NOTES = 12
@@ -140,7 +142,7 @@ local function columns_of(results)
     columns[#columns + 1] = column
   end
   local function metric(key) return function(row) return row.metrics[key] end end
-  if #util.sorted_keys(results.devices) > 1 and not util.index_of(results.axes, "device") then
+  if (results.is_split or #util.sorted_keys(results.devices) > 1) and not util.index_of(results.axes, "device") then
     add("device", function(row) return row.device_id end)
   end
   add("time (%s)", function(row) return row.time end, units.TIME)

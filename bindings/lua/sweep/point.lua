@@ -1,9 +1,11 @@
 -- Runs one point of a sweep, and turns whatever happens into a row.
+local Results = require "culua.sweep.results"
 local Variants = require "culua.sweep.variants"
 local bench = require "culua.bench"
 local core = require "culua.core"
 local groups = require "culua.sweep.groups"
 local random = require "culua.random"
+local settings = require "culua.settings"
 local util = require "culua.util"
 
 local point = {}
@@ -28,14 +30,15 @@ local BEYOND_CACHE = 3
 ---@param row gpu.Row
 ---@param measurement gpu.Measurement
 ---@param device table
-function point.set_time(row, measurement, device)
+local function set_time(row, measurement, device)
   row.time, row.error, row.samples, row.flags = measurement.median, measurement.error, measurement.samples, measurement.flags
   row.offset, row.graph = measurement.offset, measurement.graph or nil
   local metrics, work = row.metrics, row.work or {}
   for key, amount in pairs(work) do metrics[key .. "_per_s"] = amount / row.time end
   local reaches_memory = work.bytes and math.min(work.bytes, measurement.footprint) >= BEYOND_CACHE * device.l2
   local share = reaches_memory and device.peak_bandwidth and metrics.bytes_per_s / device.peak_bandwidth
-  metrics.peak_share = share and share <= 1 and share or nil
+  metrics.peak_share, metrics.energy_j = share and share <= 1 and share or nil, measurement.energy
+  for name, value in pairs(measurement.counters or {}) do metrics[name] = value end
 end
 
 ---@param trial Trial
@@ -62,7 +65,7 @@ end
 ---@param data any
 ---@param measurement gpu.Measurement
 local function conclude(trial, data, measurement)
-  point.set_time(trial.row, measurement, trial.device)
+  set_time(trial.row, measurement, trial.device)
   local metrics = trial.plan.spec.metrics
   local own = metrics and metrics(trial.params, data, measurement.median, trial.kernel) or {}
   util.check_type(own, "what metrics returns", "table")
@@ -70,6 +73,7 @@ local function conclude(trial, data, measurement)
     if type(name) ~= "string" or not util.index_of({ "number", "string", "boolean" }, type(value)) then
       util.raise("metrics must return numbers, strings or booleans by name; %s is %s", name, core.describe(value))
     end
+    if util.index_of(Results.COMPUTED, name) then util.raise("the metric %s is culua's own; choose another name", name) end
     trial.row.metrics[name] = value
   end
   core.sync()
@@ -92,6 +96,7 @@ end
 local function run_by_wall_clock(trial)
   local plan, samples, began = trial.plan, {}, core.now()
   local method = util.merged(plan.method, { cutoff = trial.cutoff })
+  local _ <close> = core.watch()
   repeat
     local common = trial.common:fresh()
     local _ <close> = core.scope()
@@ -130,8 +135,9 @@ function point.run(trial)
     local settled, late_problem, late_kind = core.attempt(core.sync)
     if not settled then problem, kind = late_problem, late_kind end
   end
+  if settings.trace_file and kind ~= "interrupt" then require("culua.trace").collect() end -- before a fault can lose it
   if ok then return row end
-  if kind == "interrupt" or kind == "no device" or kind == "lost" or type(problem) == "table" and problem.usage then
+  if kind == "interrupt" or kind == "fatal" or kind == "lost" or type(problem) == "table" and problem.usage then
     core.rethrow(problem, kind)
   end
   row.status = STATUS_OF_KIND[kind] or (trial.stage == "check" or kind == "mismatch") and "wrong" or "error"

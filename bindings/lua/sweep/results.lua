@@ -22,18 +22,26 @@ local util = require "culua.util"
 ---@field devices table<string, table> properties, by the rows' `device_id`
 ---@field groups Ranked[]
 ---@field marks table<gpu.Row, string> "best" or "tie"
+---@field values table<string, any[]> along each axis, as files keep them
 ---@field stopped? string why it ended early
+---@field is_split? boolean over several devices by --devices
+---@field is_mixed? boolean whether its rows come from runs with different values on the axes
+---@field positions? table<string, integer> of the rows by point, while a file is being read
 local Results = { __name = "results", WORK = { "bytes", "flops", "items" } }
 Results.__index = Results
 
 ---The fields that a results file keeps of a sweep.
-Results.HEADING = { "number", "name", "axes", "by", "baseline", "mode", "checked", "search", "points" }
+Results.HEADING = { "number", "name", "axes", "by", "baseline", "mode", "checked", "search", "points", "values" }
+
+---The metrics that culua computes itself.
+Results.COMPUTED = { "bytes_per_s", "peak_share", "flops_per_s", "items_per_s", "energy_j" }
 
 ---@param heading table
 ---@return Results
 function Results.new(heading)
   local results = { rows = {}, devices = {}, groups = {}, marks = {} }
   for _, key in ipairs(Results.HEADING) do results[key] = heading[key] end
+  core.object(results.values)
   return setmetatable(results, Results)
 end
 

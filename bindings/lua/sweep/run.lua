@@ -56,7 +56,7 @@ local function run_groups(sweep, list)
     local runner <close> = Runner.new(sweep, group, deadline)
     if plan.search ~= "all" then
       runner:search(visited(replayed and replayed.rows or earlier_rows, plan, group), replayed ~= nil)
-    elseif replayed and plan.budget.seconds then
+    elseif replayed and (plan.budget.seconds or settings.earlier.header.shard) then
       runner:run(visited(replayed.rows, plan, group))
     else
       runner:run(runner:deal(table.move(group.points, 1, math.min(#group.points, plan.budget.points or math.maxinteger), 1, {})))
@@ -142,7 +142,7 @@ function run.sweep(spec)
   local results = Results.new {
     number = begun, name = spec.name or "sweep " .. begun, axes = plan.space.names, by = plan.by,
     baseline = spec.baseline and Results.plain_params(spec.baseline), mode = plan.method.mode, checked = spec.check ~= nil,
-    search = plan.search, points = count_points(plan, list),
+    search = plan.search, points = count_points(plan, list), values = plan.space:plain_values(),
   }
   local sweep = { plan = plan, results = results, rows = {}, dealt = 0, works = {} }
   if settings.list then

@@ -152,7 +152,7 @@ function Runner:settle_leaders(rows)
   end
   for i, row in ipairs(leaders) do
     pool(row, again[i])
-    if settings.journal then settings.journal:add_row(self.sweep.results, row, true) end
+    if settings.journal then settings.journal:add_row(self.sweep.results, row) end
   end
   -- If they were all lucky the first time, another row now leads.
   self:settle_leaders(util.map(rows, function(row) return row.time and row or nil end))

@@ -167,6 +167,15 @@ function Space:allows(point)
   return not self.where or self.where(self:params(point)) and true or false
 end
 
+---@return table<string, any[]>
+function Space:plain_values()
+  local values = core.object {}
+  for _, dimension in ipairs(self.dimensions) do
+    for name, list in pairs(dimension.values) do values[name] = util.map(list, units.plain) end
+  end
+  return values
+end
+
 ---The point with these values, as a results file has them.
 ---@param params table
 ---@return integer?

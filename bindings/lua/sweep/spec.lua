@@ -9,7 +9,7 @@ local util = require "culua.util"
 local CALLBACKS = { "where", "kernel", "common", "setup", "run", "check", "metrics" }
 local KEYS = {
   "name", "axes", "by", "baseline", "bytes", "flops", "items", "mode", "samples", "max_time", "timeout", "search",
-  "budget", table.unpack(CALLBACKS),
+  "budget", "counters", "energy", table.unpack(CALLBACKS),
 }
 
 ---@class Plan a sweep's spec, checked and completed

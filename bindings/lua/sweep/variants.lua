@@ -57,7 +57,7 @@ function Variants:look_ahead(points, first, reached)
     if reached >= first and (self.ahead >= MOST_AHEAD or reached - first >= MOST_POINTS_AHEAD) then break end
     reached = reached + 1
     local ok, variant, kind = core.attempt(self.find, self, points[reached])
-    if kind == "interrupt" or kind == "no device" then core.rethrow(variant, kind) end
+    if kind == "interrupt" or kind == "fatal" then core.rethrow(variant, kind) end
     self.waiting[points[reached]] = ok and variant or { problem = variant, kind = kind }
   end
   return reached

@@ -1,0 +1,16 @@
+// Hardware counters, through CUPTI; and the GPU's condition and energy, through NVML.
+#pragma once
+#include "host/worker/backend.h"
+
+typedef struct {
+  int ordinal;
+  const char *uuid;
+} ChosenGpu;
+
+extern ChosenGpu chosen;
+
+bool counters_collect(const char *names, size_t count, const Pass *pass, double *values);
+
+void monitor_watch(bool on);
+void monitor_conditions(Conditions *conditions);
+bool monitor_energy(double *joules_so_far);
