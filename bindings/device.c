@@ -31,6 +31,11 @@ static int core_properties(lua_State *L) {
   set_integer(L, "threads_per_sm", info->threads_per_sm);
   set_extent(L, "max_block", info->max_block);
   set_extent(L, "max_grid", info->max_grid);
+  set_number(L, "precision", info->tolerance);
+  if (*info->uuid)
+    set_integer(L, "id", device_chosen().ordinal);
+  else
+    set_string(L, "id", device_chosen().backend);
   set_boolean(L, "watchdog", info->watchdog);
   if (*info->uuid) set_string(L, "uuid", info->uuid);
   if (info->clock) set_number(L, "clock", info->clock);
@@ -70,7 +75,8 @@ static int watch_close(lua_State *L) {
   return 0;
 }
 
-// core.conditions(): since core.watch, the most other processes on the GPU, and what throttled it. Nothing if unknown.
+// core.conditions(): since core.watch, the most other processes on the GPU, and what throttled it. Nothing if
+// unknown.
 static int core_conditions(lua_State *L) {
   const Reply *reply = device_call_value(REQUEST_CONDITIONS, 0);
   check(L, reply);
@@ -154,7 +160,9 @@ void open_device(lua_State *L) {
                                        {"generation", core_generation},
                                        {"set_timeout", core_set_timeout},
                                        {"count_buffers", core_count_buffers},
-                                       {"scope", core_scope}, {"watch", core_watch}, {"conditions", core_conditions},
+                                       {"scope", core_scope},
+                                       {"watch", core_watch},
+                                       {"conditions", core_conditions},
                                        {NULL, NULL}};
   define_class(L, SCOPE_CLASS, (luaL_Reg[]){{"__close", method_close}, {NULL, NULL}}, methods);
   define_class(L, WATCH_CLASS, (luaL_Reg[]){{"__close", watch_close}, {NULL, NULL}}, NULL);

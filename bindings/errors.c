@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-static const char *const kind_names[] = {"error",   "limit", "memory",    "compile",   "mismatch", "fault",
-                                         "timeout", "lost",  "fatal", "interrupt", NULL};
+static const char *const kind_names[] = {"error",   "limit", "memory", "compile",   "mismatch", "fault",
+                                         "timeout", "lost",  "fatal",  "interrupt", NULL};
 static const char LAST_ERROR[] = "culua.last_error";
 static FailureKind last_kind;
 

@@ -26,7 +26,8 @@ static const char *give_prompt(EditLine *unused) {
 static unsigned char on_tab(EditLine *unused, int key) {
   (void)unused, (void)key;
   const LineInfo *line = el_line(editor);
-  if (poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0) > 0) return el_insertstr(editor, "\t") == 0 ? CC_REFRESH : CC_ERROR;
+  if (poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0) > 0)
+    return el_insertstr(editor, "\t") == 0 ? CC_REFRESH : CC_ERROR;
   lua_pushvalue(reader, 2);
   lua_pushlstring(reader, line->buffer, line->cursor - line->buffer);
   bool ok = lua_pcall(reader, 1, 2, 0) == LUA_OK, has_listed = ok && lua_toboolean(reader, -1);
@@ -43,7 +44,8 @@ static void close_editor(void) {
 // core.open_editor(history_file)
 static int core_open_editor(lua_State *L) {
   HistEvent event;
-  if (!setlocale(LC_CTYPE, "") || MB_CUR_MAX == 1) setlocale(LC_CTYPE, "C.UTF-8"); // or libedit drops all but ASCII
+  if (!setlocale(LC_CTYPE, "") || MB_CUR_MAX == 1)
+    setlocale(LC_CTYPE, "C.UTF-8"); // or libedit drops all but ASCII
   editor = must(el_init("culua", stdin, stdout, stderr));
   past = must(history_init());
   atexit(close_editor);
@@ -54,15 +56,16 @@ static int core_open_editor(lua_State *L) {
   el_set(editor, EL_HIST, history, past);
   el_set(editor, EL_PROMPT, give_prompt);
   el_set(editor, EL_ADDFN, "culua-tab", "Complete a name", on_tab);
-  static const char *const keys[][2] = {{"^I", "culua-tab"},         {"^R", "em-inc-search-prev"}, {"^W", "ed-delete-prev-word"},
-                                        {"\033[3~", "ed-delete-next-char"}, {"\033[1;5C", "em-next-word"}, {"\033[1;5D", "ed-prev-word"}};
+  static const char *const keys[][2] = {{"^I", "culua-tab"},           {"^R", "em-inc-search-prev"},
+                                        {"^W", "ed-delete-prev-word"}, {"\033[3~", "ed-delete-next-char"},
+                                        {"\033[1;5C", "em-next-word"}, {"\033[1;5D", "ed-prev-word"}};
   for (size_t i = 0; i < COUNT_OF(keys); i++) el_set(editor, EL_BIND, keys[i][0], keys[i][1], NULL);
   el_source(editor, NULL);
   return 0;
 }
 
-// core.read_line(prompt, complete) returns nothing at the end of input. `complete` takes the text before the cursor,
-// and returns what to insert and whether it has printed anything.
+// core.read_line(prompt, complete) returns nothing at the end of input. `complete` takes the text before the
+// cursor, and returns what to insert and whether it has printed anything.
 static int core_read_line(lua_State *L) {
   int count;
   lua_settop(L, 2);
@@ -86,6 +89,9 @@ static int core_remember(lua_State *L) {
 }
 
 void open_line_editor(lua_State *L) {
-  static const luaL_Reg functions[] = {{"open_editor", core_open_editor}, {"read_line", core_read_line}, {"remember", core_remember}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"open_editor", core_open_editor},
+                                       {"read_line", core_read_line},
+                                       {"remember", core_remember},
+                                       {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -140,7 +140,8 @@ void open_system(lua_State *L) {
                                        {"embedded", core_embedded},
                                        {"toolkit", core_toolkit},
                                        {"text_width", core_text_width},
-                                       {"follow_parent", core_follow_parent}, {"signal_children", core_signal_children},
+                                       {"follow_parent", core_follow_parent},
+                                       {"signal_children", core_signal_children},
                                        {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
   set_integer(L, "cores", process_cores());

@@ -29,7 +29,8 @@ static void set_shape(lua_State *L, int shapes, const char *key, const uint32_t 
   lua_rawset(L, shapes);
 }
 
-// core.take_trace() returns the records since the last call. Their starts count from the first that there ever was.
+// core.take_trace() returns the records since the last call. Their starts count from the first that there
+// ever was.
 static int core_take_trace(lua_State *L) {
   static Bytes trace; // not on the stack, where an error would leak it
   static int64_t origin;
@@ -44,7 +45,10 @@ static int core_take_trace(lua_State *L) {
     const TraceRecord *record = &records[i];
     if (!origin) origin = record->start;
     lua_createtable(L, 0, 8);
-    set_string(L, "kind", record->kind == REQUEST_LAUNCH ? "kernel" : record->kind == REQUEST_COPY ? "copy" : "fill");
+    set_string(L, "kind",
+               record->kind == REQUEST_LAUNCH ? "kernel"
+               : record->kind == REQUEST_COPY ? "copy"
+                                              : "fill");
     set_string(L, "name", (const char *)(records + count) + record->name);
     set_number(L, "start", (double)(record->start - origin) * 1e-9);
     set_number(L, "duration", (double)(record->end - record->start) * 1e-9);
@@ -65,4 +69,6 @@ static int core_take_trace(lua_State *L) {
   return 1;
 }
 
-void open_trace(lua_State *L) { luaL_setfuncs(L, (luaL_Reg[]){{"trace", core_trace}, {"take_trace", core_take_trace}, {NULL, NULL}}, 0); }
+void open_trace(lua_State *L) {
+  luaL_setfuncs(L, (luaL_Reg[]){{"trace", core_trace}, {"take_trace", core_take_trace}, {NULL, NULL}}, 0);
+}

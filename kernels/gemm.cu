@@ -1,6 +1,7 @@
 // C = A B for row-major n x n floats, n a multiple of the tile sizes.
 // A block makes a TILE_M x TILE_N tile of C from slices TILE_K deep, and a thread WORK_M x WORK_N of it.
-// With PREFETCH the next slice is fetched into registers while this one is used. PAD lengthens the rows of A's tile.
+// With PREFETCH the next slice is fetched into registers while this one is used. PAD lengthens the rows of
+// A's tile.
 constexpr int THREADS_N = TILE_N / WORK_N, THREADS = TILE_M / WORK_M * THREADS_N;
 constexpr int A_LOADS = TILE_M * TILE_K / 4, B_LOADS = TILE_K * TILE_N / 4;
 
@@ -20,7 +21,8 @@ template <int COUNT, class Use> __device__ void for_own_loads(Use use) {
     if (COUNT % THREADS == 0 || own * THREADS + threadIdx.x < COUNT) use(own, own * THREADS + threadIdx.x);
 }
 
-__global__ void __launch_bounds__(THREADS) gemm(int n, const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c) {
+__global__ void __launch_bounds__(THREADS)
+    gemm(int n, const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c) {
   __shared__ __align__(16) float a_tile[TILE_K][TILE_M + PAD], b_tile[TILE_K][TILE_N];
   const int across = threadIdx.x % THREADS_N, down = threadIdx.x / THREADS_N;
   a += size_t(blockIdx.y) * TILE_M * n;
@@ -29,8 +31,12 @@ __global__ void __launch_bounds__(THREADS) gemm(int n, const float *__restrict__
 
   Slice slice;
   const auto fetch = [&](int depth) {
-    for_own_loads<A_LOADS>([&](int own, int i) { slice.a[own] = *(const float4 *)&a[i / (TILE_K / 4) * n + depth + i % (TILE_K / 4) * 4]; });
-    for_own_loads<B_LOADS>([&](int own, int i) { slice.b[own] = *(const float4 *)&b[size_t(depth + i / (TILE_N / 4)) * n + i % (TILE_N / 4) * 4]; });
+    for_own_loads<A_LOADS>([&](int own, int i) {
+      slice.a[own] = *(const float4 *)&a[i / (TILE_K / 4) * n + depth + i % (TILE_K / 4) * 4];
+    });
+    for_own_loads<B_LOADS>([&](int own, int i) {
+      slice.b[own] = *(const float4 *)&b[size_t(depth + i / (TILE_N / 4)) * n + i % (TILE_N / 4) * 4];
+    });
   };
 
   float sums[WORK_M][WORK_N] = {};
@@ -51,11 +57,13 @@ __global__ void __launch_bounds__(THREADS) gemm(int n, const float *__restrict__
       for (int i = 0; i < WORK_M; i++)
 #pragma unroll
         for (int j = 0; j < WORK_N; j++)
-          sums[i][j] += a_tile[k][position<TILE_M, WORK_M>(down, i)] * b_tile[k][position<TILE_N, WORK_N>(across, j)];
+          sums[i][j] +=
+              a_tile[k][position<TILE_M, WORK_M>(down, i)] * b_tile[k][position<TILE_N, WORK_N>(across, j)];
     __syncthreads();
   }
 #pragma unroll
   for (int i = 0; i < WORK_M; i++)
 #pragma unroll
-    for (int j = 0; j < WORK_N; j++) c[position<TILE_M, WORK_M>(down, i) * n + position<TILE_N, WORK_N>(across, j)] = sums[i][j];
+    for (int j = 0; j < WORK_N; j++)
+      c[position<TILE_M, WORK_M>(down, i) * n + position<TILE_N, WORK_N>(across, j)] = sums[i][j];
 }

@@ -339,6 +339,8 @@ function Event:record(stream) end
 function Event:elapsed(stop) end
 
 ---@class gpu.Device
+---@field id integer|string As `--device` takes it.
+---@field precision number The relative error at which sampling stops.
 ---@field name string Its name.
 ---@field arch string Such as "sm_90", or "cpu".
 ---@field sms integer Multiprocessors, or the CPU's cores.

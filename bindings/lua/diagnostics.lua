@@ -27,7 +27,7 @@ local function parse(log)
       if current then current.text = current.text .. "\n" .. line end
     else
       text = (text or line):gsub(" #%d+%-D:", ":"):gsub("^catastrophic ", "")
-      current = { file = file, line = tonumber(number), text = text, is_warning = text:find "^[%a ]*warning" ~= nil }
+      current = { file = file, line = tonumber(number), text = text, is_warning = text:lower():find "^[%a ]*warning" ~= nil }
       list[#list + 1] = current
     end
   end

@@ -4,15 +4,15 @@
 #include <stddef.h>
 
 typedef enum {
-  FAILURE_ERROR,     // a mistake in the script, or a refusal by the driver
-  FAILURE_LIMIT,     // beyond what the device or the kernel can do
-  FAILURE_MEMORY,    // out of device memory
-  FAILURE_COMPILE,   // the source does not compile
-  FAILURE_MISMATCH,  // a result differs from what was expected
-  FAILURE_FAULT,     // the device crashed, and its memory is gone
-  FAILURE_TIMEOUT,   // the device was stopped, and its memory is gone
-  FAILURE_LOST,      // a buffer from before a fault was used
-  FAILURE_FATAL, // nothing can go on, as with no driver, GPU or compiler
+  FAILURE_ERROR,    // a mistake in the script, or a refusal by the driver
+  FAILURE_LIMIT,    // beyond what the device or the kernel can do
+  FAILURE_MEMORY,   // out of device memory
+  FAILURE_COMPILE,  // the source does not compile
+  FAILURE_MISMATCH, // a result differs from what was expected
+  FAILURE_FAULT,    // the device crashed, and its memory is gone
+  FAILURE_TIMEOUT,  // the device was stopped, and its memory is gone
+  FAILURE_LOST,     // a buffer from before a fault was used
+  FAILURE_FATAL,    // nothing can go on, as with no driver, GPU or compiler
   FAILURE_INTERRUPT,
 } FailureKind;
 

@@ -37,9 +37,17 @@ pid_t process_start_worker(const char *role, const int *fds, int count) {
   char parent[16];
   snprintf(parent, sizeof parent, "%d", getpid());
   char *arguments[] = {"culua", WORKER_FLAG, (char *)role, parent, NULL};
+  // By default OpenMP's idle threads spin for milliseconds, which on a busy machine stalls each launch that
+  // long.
+  Bytes environment = {0};
+  for (char **each = environ; *each; each++) bytes_append(&environment, each, sizeof *each);
+  bytes_append(&environment, (const char *[]){"GOMP_SPINCOUNT=1000", NULL}, 2 * sizeof(char *));
   pid_t worker = -1;
   // Through /proc, so that a rebuild during a sweep cannot mix two versions.
-  if (!error) error = posix_spawn(&worker, "/proc/self/exe", &actions, &attributes, arguments, environ);
+  if (!error)
+    error =
+        posix_spawn(&worker, "/proc/self/exe", &actions, &attributes, arguments, (char **)environment.data);
+  bytes_free(&environment);
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   if (!error) return worker;

@@ -52,9 +52,8 @@ const Toolkit *toolkit(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, locate);
   if (found.nvrtc) return &found;
-  failure_set(FAILURE_FATAL,
-              "NVRTC, the CUDA compiler library, was not found; set CULUA_CUDA to the folder "
-              "of a CUDA toolkit, or run `make` in culua's source tree to fetch one");
+  failure_set(FAILURE_FATAL, "NVRTC, the CUDA compiler library, was not found; set CULUA_CUDA to the folder "
+                             "of a CUDA toolkit, or run `make` in culua's source tree to fetch one");
   return NULL;
 }
 

@@ -16,7 +16,8 @@ static char *demangle(const char *symbol) {
 
 static char *parameter_list(char *signature) {
   char *at = signature + strlen(signature) - 1;
-  if (at > signature && at[0] == '>' && at[-1] == ')' && starts_with(signature, SIGNATURE_PROBE)) *at-- = '\0';
+  if (at > signature && at[0] == '>' && at[-1] == ')' && starts_with(signature, SIGNATURE_PROBE))
+    *at-- = '\0';
   if (*at != ')') return NULL;
   for (int depth = 0; at > signature; at--)
     if ((depth += (*at == ')') - (*at == '(')) == 0) return at;
@@ -55,12 +56,14 @@ json_t *names_of_parameter_types(const char *symbol) {
 }
 
 json_t *names_of_c_kernels(const char *source) {
-  static const char pattern[] = "^[ \t]*extern \"C\"[ \t\n{]+__global__([ \t\n]+(void|__launch_bounds__ *\\([^)]*\\)))+"
-                                "[ \t\n]+([A-Za-z][A-Za-z0-9_]*) *\\(";
+  static const char pattern[] =
+      "^[ \t]*extern \"C\"[ \t\n{]+__global__([ \t\n]+(void|__launch_bounds__ *\\([^)]*\\)))+"
+      "[ \t\n]+([A-Za-z][A-Za-z0-9_]*) *\\(";
   json_t *names = must(json_array());
   regex_t declaration;
   regmatch_t parts[4];
-  if (!strstr(source, "extern") || regcomp(&declaration, pattern, REG_EXTENDED | REG_NEWLINE) != 0) return names;
+  if (!strstr(source, "extern") || regcomp(&declaration, pattern, REG_EXTENDED | REG_NEWLINE) != 0)
+    return names;
   for (; regexec(&declaration, source, COUNT_OF(parts), parts, 0) == 0; source += parts[0].rm_eo)
     json_array_append_new(names, json_stringn(source + parts[3].rm_so, parts[3].rm_eo - parts[3].rm_so));
   regfree(&declaration);

@@ -22,7 +22,8 @@ void unit_text(const Packet *job, Bytes *text) {
   for (const char *at = json_text(job->info, "name"); *at; at++)
     bytes_printf(text, *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
   bytes_printf(text, "\"\n%s\n\n", bytes_text(&job->text));
-  if (json_flag(job->info, "signatures")) bytes_printf(text, "template <class> __device__ char " SIGNATURE_PROBE ";\n");
+  if (json_flag(job->info, "signatures"))
+    bytes_printf(text, "template <class> __device__ char " SIGNATURE_PROBE ";\n");
   if (*json_text(job->info, "probe"))
     bytes_printf(text, "#line 1 \"<type>\"\nextern \"C\" __global__ void " PROBE_KERNEL "(%s *) {}\n",
                  json_text(job->info, "probe"));

@@ -35,7 +35,9 @@ static void add_resources(json_t *entry, const char *log) {
   json_object_set_new(entry, "spills", reported(report, end, " bytes spill stores"));
 }
 
-static json_t *signature_probe(const char *kernel) { return json_sprintf("&" SIGNATURE_PROBE "<decltype(%s)>", kernel); }
+static json_t *signature_probe(const char *kernel) {
+  return json_sprintf("&" SIGNATURE_PROBE "<decltype(%s)>", kernel);
+}
 
 // Symbols spell out built-in types, which is all that most kernels take. False if they do not suffice.
 static bool take_types_from_symbol(json_t *entry, const json_t *instances) {
@@ -91,8 +93,8 @@ static bool add_types(const Packet *job, Packet *result) {
   return ok;
 }
 
-// An `extern "C"` symbol tells no types, but a template instantiated with the kernel's type does. That saves the
-// compile for DWARF. The names are a guess, so a failure proves nothing.
+// An `extern "C"` symbol tells no types, but a template instantiated with the kernel's type does. That saves
+// the compile for DWARF. The names are a guess, so a failure proves nothing.
 static bool compile_with_probes(const Packet *job, Packet *result) {
   json_t *names = names_of_c_kernels(bytes_text(&job->text)), *instances = must(json_array());
   json_array_extend(instances, json_object_get(job->info, "instances"));
@@ -108,7 +110,8 @@ static bool compile_with_probes(const Packet *job, Packet *result) {
 
 static bool compile(const Packet *job, Packet *result) {
   bool describe = json_flag(job->info, "describe");
-  if ((describe || !compile_with_probes(job, result)) && !compile_and_survey(job, describe, result)) return false;
+  if ((describe || !compile_with_probes(job, result)) && !compile_and_survey(job, describe, result))
+    return false;
   if (describe) {
     bytes_clear(&result->image);
     bytes_clear(&result->ptx);

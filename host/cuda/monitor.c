@@ -18,8 +18,9 @@ static struct {
   int (*clock_reasons)(void *device, unsigned long long *reasons);
   int (*energy)(void *device, unsigned long long *millijoules);
 } nvml;
-static const char *const symbols[] = {"nvmlInit_v2", "nvmlDeviceGetHandleByUUID", "nvmlDeviceGetComputeRunningProcesses_v3",
-                                      "nvmlDeviceGetCurrentClocksThrottleReasons", "nvmlDeviceGetTotalEnergyConsumption"};
+static const char *const symbols[] = {
+    "nvmlInit_v2", "nvmlDeviceGetHandleByUUID", "nvmlDeviceGetComputeRunningProcesses_v3",
+    "nvmlDeviceGetCurrentClocksThrottleReasons", "nvmlDeviceGetTotalEnergyConsumption"};
 enum { NVML_SUCCESS = 0, NVML_INSUFFICIENT_SIZE = 7 };
 enum { REASON_POWER = 0x4 | 0x80, REASON_HEAT = 0x20 | 0x40, REASON_HARDWARE = 0x8 };
 
@@ -50,8 +51,8 @@ static State read_state(void *device) {
 
 static void *poll_forever(void *unused) {
   void *device = NULL;
-  bool ok = library_open("libnvidia-ml.so.1", symbols, COUNT_OF(symbols), &nvml) && nvml.init() == NVML_SUCCESS &&
-            nvml.device_by_uuid(chosen.uuid, &device) == NVML_SUCCESS;
+  bool ok = library_open("libnvidia-ml.so.1", symbols, COUNT_OF(symbols), &nvml) &&
+            nvml.init() == NVML_SUCCESS && nvml.device_by_uuid(chosen.uuid, &device) == NVML_SUCCESS;
   for (;; usleep(POLL_MICROSECONDS)) {
     pthread_mutex_lock(&monitor.lock);
     while (clock_now() > monitor.wanted_until) pthread_cond_wait(&monitor.changed, &monitor.lock);
@@ -87,7 +88,8 @@ void monitor_watch(bool on) {
 // Returns with the lock held.
 static bool await_reading(void) {
   pthread_mutex_lock(&monitor.lock);
-  while (monitor.watching && !monitor.has_reading && !monitor.unavailable) pthread_cond_wait(&monitor.changed, &monitor.lock);
+  while (monitor.watching && !monitor.has_reading && !monitor.unavailable)
+    pthread_cond_wait(&monitor.changed, &monitor.lock);
   return monitor.has_reading && !monitor.unavailable;
 }
 
@@ -97,7 +99,10 @@ void monitor_conditions(Conditions *conditions) {
   pthread_mutex_unlock(&monitor.lock);
   conditions->other_processes = worst.processes ? worst.processes - 1 : 0;
   snprintf(conditions->throttled_by, sizeof conditions->throttled_by, "%s",
-           worst.reasons & REASON_HEAT ? "heat" : worst.reasons & REASON_POWER ? "the power limit" : worst.reasons & REASON_HARDWARE ? "the hardware" : "");
+           worst.reasons & REASON_HEAT       ? "heat"
+           : worst.reasons & REASON_POWER    ? "the power limit"
+           : worst.reasons & REASON_HARDWARE ? "the hardware"
+                                             : "");
 }
 
 bool monitor_energy(double *joules_so_far) {
@@ -106,7 +111,8 @@ bool monitor_energy(double *joules_so_far) {
   void *device = monitor.device;
   pthread_mutex_unlock(&monitor.lock);
   if (!ok || nvml.energy(device, &millijoules) != NVML_SUCCESS)
-    return fail(FAILURE_ERROR, "measuring energy needs the driver's NVML library, and a GPU that has a meter");
+    return fail(FAILURE_ERROR,
+                "measuring energy needs the driver's NVML library, and a GPU that has a meter");
   *joules_so_far = (double)millijoules / 1000;
   return true;
 }

@@ -1,4 +1,5 @@
-// CUPTI, opened on first use. Tracing and counters load their own lists of functions, since the second is newer.
+// CUPTI, opened on first use. Tracing and counters load their own lists of functions, since the second is
+// newer.
 #pragma once
 #include "host/cuda/driver.h"
 

@@ -15,14 +15,14 @@
   X(cuptiActivityDisable) X(cuptiActivityFlushAll) X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords)
 // clang-format on
 
-static struct {
-  FUNCTIONS(LIBRARY_FIELD)
-} api;
+static struct { FUNCTIONS(LIBRARY_FIELD) } api;
 
-static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET};
+static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                           CUPTI_ACTIVITY_KIND_MEMSET};
 static const CUpti_CallbackId calls[] = {
-    CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,  CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, CUPTI_DRIVER_TRACE_CBID_cuMemcpyAsync,
-    CUPTI_DRIVER_TRACE_CBID_cuMemsetD8Async, CUPTI_DRIVER_TRACE_CBID_cuMemsetD16Async, CUPTI_DRIVER_TRACE_CBID_cuMemsetD32Async,
+    CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,   CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx,
+    CUPTI_DRIVER_TRACE_CBID_cuMemcpyAsync,    CUPTI_DRIVER_TRACE_CBID_cuMemsetD8Async,
+    CUPTI_DRIVER_TRACE_CBID_cuMemsetD16Async, CUPTI_DRIVER_TRACE_CBID_cuMemsetD32Async,
     CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch};
 
 // A driver call, by CUPTI's number for it, and the operations that it was made for.
@@ -40,7 +40,8 @@ typedef struct {
 static CUpti_SubscriberHandle subscriber;
 static Bytes operations, made_calls; // of TraceRecord, and of Call
 static Call announced;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // of the next two: CUPTI delivers on a thread of its own
+static pthread_mutex_t lock =
+    PTHREAD_MUTEX_INITIALIZER; // of the next two: CUPTI delivers on a thread of its own
 static Bytes activities;
 static size_t dropped;
 
@@ -69,17 +70,24 @@ static void give_buffer(uint8_t **buffer, size_t *size, size_t *most_records) {
 }
 
 #define ACTIVITY_OF(from, KIND)                                                                              \
-  (Activity) { {(int64_t)(from)->start, (int64_t)(from)->end, .kind = (KIND), .stream = (from)->streamId}, NULL, (from)->correlationId, (from)->graphNodeId }
+  (Activity) {                                                                                               \
+    {(int64_t)(from)->start, (int64_t)(from)->end, .kind = (KIND), .stream = (from)->streamId}, NULL,        \
+        (from)->correlationId, (from)->graphNodeId                                                           \
+  }
 
 // Later versions of these structs only add fields.
 static Activity read_activity(const CUpti_Activity *record) {
-  if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) return ACTIVITY_OF((const CUpti_ActivityMemcpy5 *)record, REQUEST_COPY);
-  if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET) return ACTIVITY_OF((const CUpti_ActivityMemset4 *)record, REQUEST_FILL);
+  if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+    return ACTIVITY_OF((const CUpti_ActivityMemcpy5 *)record, REQUEST_COPY);
+  if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET)
+    return ACTIVITY_OF((const CUpti_ActivityMemset4 *)record, REQUEST_FILL);
   const CUpti_ActivityKernel9 *kernel = (const CUpti_ActivityKernel9 *)record;
   Activity activity = ACTIVITY_OF(kernel, REQUEST_LAUNCH);
   activity.symbol = kernel->name;
-  memcpy(activity.record.grid, (int32_t[]){kernel->gridX, kernel->gridY, kernel->gridZ}, sizeof activity.record.grid);
-  memcpy(activity.record.block, (int32_t[]){kernel->blockX, kernel->blockY, kernel->blockZ}, sizeof activity.record.block);
+  memcpy(activity.record.grid, (int32_t[]){kernel->gridX, kernel->gridY, kernel->gridZ},
+         sizeof activity.record.grid);
+  memcpy(activity.record.block, (int32_t[]){kernel->blockX, kernel->blockY, kernel->blockZ},
+         sizeof activity.record.block);
   return activity;
 }
 
@@ -97,12 +105,15 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
 bool trace_enable(bool on) {
   static const char *const symbols[] = {FUNCTIONS(LIBRARY_SYMBOL)};
   if (on == (subscriber != NULL)) return true;
-  if (on && !(cupti_open(symbols, COUNT_OF(symbols), &api) && CUPTI(cuptiSubscribe, &subscriber, note_call, NULL) &&
-              CUPTI(cuptiActivityRegisterCallbacks, give_buffer, take_buffer)))
+  if (on &&
+      !(cupti_open(symbols, COUNT_OF(symbols), &api) && CUPTI(cuptiSubscribe, &subscriber, note_call, NULL) &&
+        CUPTI(cuptiActivityRegisterCallbacks, give_buffer, take_buffer)))
     return false;
   bool ok = true;
-  for (size_t i = 0; ok && i < COUNT_OF(calls); i++) ok = CUPTI(cuptiEnableCallback, on, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, calls[i]);
-  for (size_t i = 0; ok && i < COUNT_OF(kinds); i++) ok = on ? CUPTI(cuptiActivityEnable, kinds[i]) : CUPTI(cuptiActivityDisable, kinds[i]);
+  for (size_t i = 0; ok && i < COUNT_OF(calls); i++)
+    ok = CUPTI(cuptiEnableCallback, on, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, calls[i]);
+  for (size_t i = 0; ok && i < COUNT_OF(kinds); i++)
+    ok = on ? CUPTI(cuptiActivityEnable, kinds[i]) : CUPTI(cuptiActivityDisable, kinds[i]);
   if (on && ok) return true;
   ok = CUPTI(cuptiUnsubscribe, subscriber) && ok;
   subscriber = NULL;
@@ -129,7 +140,8 @@ static void match_call(const Call *call, const Activity *first, const Activity *
       if (activity->record.start < record.start) record.start = activity->record.start;
       if (activity->record.end > record.end) record.end = activity->record.end;
     }
-    if (record.start > 0) bytes_append(records, &record, sizeof record); // 0 if the GPU had no room to note it
+    if (record.start > 0)
+      bytes_append(records, &record, sizeof record); // 0 if the GPU had no room to note it
   }
 }
 
@@ -137,7 +149,8 @@ bool trace_take(Bytes *records) {
   if (!subscriber) return true;
   if (!CUPTI(cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)) return false;
   pthread_mutex_lock(&lock);
-  Activity *next = (Activity *)bytes_extend(&activities, 0) - COUNT_IN(Activity, &activities), *end = next + COUNT_IN(Activity, &activities);
+  Activity *next = (Activity *)bytes_extend(&activities, 0) - COUNT_IN(Activity, &activities),
+           *end = next + COUNT_IN(Activity, &activities);
   qsort(next, end - next, sizeof *next, by_call_and_node);
   FOR_EACH_IN(Call, call, &made_calls) {
     while (next < end && next->correlation < call->correlation) next++;
@@ -152,5 +165,6 @@ bool trace_take(Bytes *records) {
   dropped = 0;
   pthread_mutex_unlock(&lock);
   return (kept == queued && !lost) ||
-         fail(FAILURE_ERROR, "the profiler has records of only %zu of %zu operations; trace less at a time", kept, queued);
+         fail(FAILURE_ERROR, "the profiler has records of only %zu of %zu operations; trace less at a time",
+              kept, queued);
 }

@@ -81,11 +81,13 @@ void device_shutdown(void) {
 static bool lose_worker(FailureKind kind, const char *cause, const char *what) {
   Bytes complaints = {0}, message = {0};
   char ended[160];
-  snprintf(ended, sizeof ended, "ended with its worker, which %s", process_fate(end_worker(cause, &complaints)));
+  snprintf(ended, sizeof ended, "ended with its worker, which %s",
+           process_fate(end_worker(cause, &complaints)));
   if (kind == FAILURE_FATAL)
     bytes_printf(&message, "%s", what);
   else
-    suspects_accuse(&message, what ? what : ended, kind == FAILURE_FAULT && !complaints.size && !device.choice.sanitize);
+    suspects_accuse(&message, what ? what : ended,
+                    kind == FAILURE_FAULT && !complaints.size && !device.choice.sanitize);
   suspects_clear();
   if (complaints.size) bytes_printf(&message, "\n%s", complaints.data);
   failure_set(kind, "%s", message.data);

@@ -70,7 +70,8 @@ static bool find_tool(const char *name, Handle *handle) {
   return kernel != NULL;
 }
 
-bool measure_recording(Measure *measure, const char *const *counters, Measured *measured, const double **samples) {
+bool measure_recording(Measure *measure, const char *const *counters, Measured *measured,
+                       const double **samples) {
   size_t operations = device_recorded_operations();
   if (!operations)
     return fail(FAILURE_ERROR, "the timed function queued no work. A launch takes two calls: kernel { grid = "

@@ -20,6 +20,7 @@ bool event_record(DeviceObject *event, Origin origin);
 bool event_elapsed(DeviceObject *start, DeviceObject *stop, double *seconds);
 
 // Times what has been recorded. The samples last until the next request.
-bool measure_recording(Measure *measure, const char *const *counters, Measured *measured, const double **samples);
+bool measure_recording(Measure *measure, const char *const *counters, Measured *measured,
+                       const double **samples);
 // Waits for all work, and appends the `count` TraceRecords made since the last call, followed by their names.
 bool trace_fetch(Bytes *trace, size_t *count);

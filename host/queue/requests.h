@@ -50,10 +50,10 @@ typedef enum {
   X(LOOP_END, CLEANUP, Subject, serve_loop_end)                                                              \
   X(RECORDING_BEGIN, QUERY, Subject, serve_recording_begin)                                                  \
   X(MEASURE, QUERY, Measure, serve_measure)                                                                  \
-  X(TRACE, QUERY, Subject, serve_trace) \
-  X(TRACE_TAKE, QUERY, Subject, serve_trace_take) \
-  X(WATCH, CLEANUP, Subject, serve_watch) \
-  X(CONDITIONS, QUERY, Subject, serve_conditions) \
+  X(TRACE, QUERY, Subject, serve_trace)                                                                      \
+  X(TRACE_TAKE, QUERY, Subject, serve_trace_take)                                                            \
+  X(WATCH, CLEANUP, Subject, serve_watch)                                                                    \
+  X(CONDITIONS, QUERY, Subject, serve_conditions)                                                            \
   X(RECORDING_END, CLEANUP, Subject, serve_recording_end)
 
 #define REQUEST_KIND(KIND, ...) REQUEST_##KIND,
@@ -71,7 +71,8 @@ typedef struct {
 
 // `value` is, by kind: the event; the device's number (DESCRIBE); the stream, or 0 for all (SYNC); the size
 // of the staged image (LOAD); the module (UNLOAD, and GLOBAL, whose symbol is staged); the count of staged
-// addresses (SAVE); the snapshot (RESTORE, FORGET); the number of steps (LOOP_BEGIN); on or off (TRACE, WATCH); how many bytes of the trace the host already has (TRACE_TAKE).
+// addresses (SAVE); the snapshot (RESTORE, FORGET); the number of steps (LOOP_BEGIN); on or off (TRACE,
+// WATCH); how many bytes of the trace the host already has (TRACE_TAKE).
 typedef struct {
   Request head;
   uint64_t value;
@@ -156,7 +157,8 @@ typedef struct {
 
 enum { MOST_COUNTERS = 64 };
 
-// Times the recorded work, and stages the samples. The counters' names are staged before, each ending with NUL.
+// Times the recorded work, and stages the samples. The counters' names are staged before, each ending with
+// NUL.
 typedef struct {
   Request head;
   Mode mode;
@@ -169,8 +171,8 @@ typedef struct {
 typedef struct {
   int64_t start, end; // in nanoseconds
   uint64_t bytes;
-  uint32_t kind;      // REQUEST_LAUNCH, REQUEST_COPY or REQUEST_FILL
-  uint32_t name;      // an offset in the names, which follow the last record
+  uint32_t kind; // REQUEST_LAUNCH, REQUEST_COPY or REQUEST_FILL
+  uint32_t name; // an offset in the names, which follow the last record
   uint32_t stream, grid[3], block[3];
   Site site;
 } TraceRecord;
@@ -224,4 +226,6 @@ static inline Shape shape_for_streaming(const DeviceInfo *info, uint64_t bytes) 
 }
 
 // As against the recording of an event, or a wait for one.
-static inline bool is_operation(const Request *work) { return work->kind != REQUEST_RECORD && work->kind != REQUEST_WAIT; }
+static inline bool is_operation(const Request *work) {
+  return work->kind != REQUEST_RECORD && work->kind != REQUEST_WAIT;
+}

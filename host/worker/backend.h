@@ -16,7 +16,6 @@ static inline Work work_in(const Bytes *requests) {
   for (const Request *request = (work).first; request && request < (work).end;                               \
        request = request_after(request))
 
-
 // For a device that runs behind the host: without these, work is simply submitted again.
 typedef struct {
   // With `stamp_events`, the script's events get their times from the graph too.

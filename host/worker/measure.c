@@ -91,8 +91,10 @@ static bool take_samples(Measurement *measurement) {
 static bool read_sensors(Measurement *measurement) {
   const Measure *request = measurement->request;
   Measured *measured = &queue->reply.measured;
-  double seconds = summarize((double *)measurement->samples.data, COUNT_IN(double, &measurement->samples)).median;
-  return (!request->counter_count || profile_counters(&measurement->sampler, measurement->work, request->counter_count, measured->counters)) &&
+  double seconds =
+      summarize((double *)measurement->samples.data, COUNT_IN(double, &measurement->samples)).median;
+  return (!request->counter_count || profile_counters(&measurement->sampler, measurement->work,
+                                                      request->counter_count, measured->counters)) &&
          (!request->energy || profile_energy(measurement->work, seconds, &measured->joules));
 }
 

@@ -4,7 +4,9 @@
 
 #include <math.h>
 
-static bool has_sensors(const char *what) { return backend->sensors || fail(FAILURE_ERROR, "%s needs a GPU", what); }
+static bool has_sensors(const char *what) {
+  return backend->sensors || fail(FAILURE_ERROR, "%s needs a GPU", what);
+}
 
 bool serve_watch(const Request *request) {
   if (backend->sensors) backend->sensors->watch(((const Subject *)request)->value);
@@ -53,7 +55,8 @@ static bool run_between_steps(const Plan *plan, size_t per_burst, double *watts)
     if (!first.at || first.at < began + wanted_seconds / 4) first = last; // until the power has risen
     if (!backend->sync(0)) return false;
     atomic_fetch_add(&queue->heartbeat, 1);
-    if (bursts > 4 && clock_now() > fmax(began, last.at) + most_seconds) return fail(FAILURE_ERROR, "the GPU's energy meter does not move");
+    if (bursts > 4 && clock_now() > fmax(began, last.at) + most_seconds)
+      return fail(FAILURE_ERROR, "the GPU's energy meter does not move");
   }
   *watts = (last.joules - first.joules) / (last.at - first.at);
   return true;
@@ -62,7 +65,10 @@ static bool run_between_steps(const Plan *plan, size_t per_burst, double *watts)
 bool profile_energy(Work work, double seconds_per_run, double *joules) {
   const double burst_seconds = 0.02, most_operations = 256;
   if (!has_sensors("measuring energy")) return false;
-  double repeats = fmax(floor(fmin(burst_seconds / seconds_per_run, most_operations / (double)count_operations(work))), 1), watts;
+  double repeats = fmax(
+             floor(fmin(burst_seconds / seconds_per_run, most_operations / (double)count_operations(work))),
+             1),
+         watts;
   Plan plan;
   bool ok = plan_build(&plan, work, (size_t)repeats) &&
             run_between_steps(&plan, (size_t)ceil(burst_seconds / seconds_per_run / repeats), &watts);

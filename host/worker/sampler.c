@@ -29,12 +29,16 @@ static bool flush_cache(const Tools *tools) {
 }
 
 bool sampler_prepare(const Sampler *sampler) {
-  if (!sampler->cold && getenv("XREAD")) { //XX
-    snapshot_restore(sampler->snapshot, true, sampler->tools); //XX
-    Bytes rs = {0}; regions_list(&rs); //XX
-    FOR_EACH_IN(Region *, r, &rs) if (snapshot_bytes(sampler->snapshot, true, NULL) && (*r)->access & ACCESS_READ && (atoi(getenv("XREAD")) == 2 || !((*r)->access & ACCESS_WRITE))) SUBMIT_TOOL(sampler->tools->differ, (*r)->bytes, (*r)->address, (*r)->address, (*r)->bytes, 0); //XX
-    return true; //XX
-  } //XX
+  if (!sampler->cold && getenv("XREAD")) {                     // XX
+    snapshot_restore(sampler->snapshot, true, sampler->tools); // XX
+    Bytes rs = {0};
+    regions_list(&rs); // XX
+    FOR_EACH_IN(Region *, r, &rs)
+      if (snapshot_bytes(sampler->snapshot, true, NULL) && (*r)->access & ACCESS_READ &&
+          (atoi(getenv("XREAD")) == 2 || !((*r)->access & ACCESS_WRITE)))
+        SUBMIT_TOOL(sampler->tools->differ, (*r)->bytes, (*r)->address, (*r)->address, (*r)->bytes, 0); // XX
+    return true;                                                                                        // XX
+  }                                                                                                     // XX
   return snapshot_restore(sampler->snapshot, true, sampler->tools) &&
          (!sampler->cold || flush_cache(sampler->tools));
 }

@@ -109,8 +109,7 @@ _Noreturn static void become_sanitizer(void) {
   memcpy(command + 1, arguments, sizeof arguments);
   execvp(command[0], command);
   execv("/usr/local/cuda/bin/compute-sanitizer", command);
-  failure_set(FAILURE_FATAL,
-              "--sanitize needs compute-sanitizer, from the CUDA toolkit, on the PATH (%m)");
+  failure_set(FAILURE_FATAL, "--sanitize needs compute-sanitizer, from the CUDA toolkit, on the PATH (%m)");
   queue->failure = *failure();
   end_with_failure();
 }

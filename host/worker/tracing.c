@@ -30,7 +30,9 @@ TraceRecord trace_record_of(const Request *work) {
   return record;
 }
 
-bool serve_trace(const Request *request) { return backend->sync(0) && backend->trace(((const Subject *)request)->value); }
+bool serve_trace(const Request *request) {
+  return backend->sync(0) && backend->trace(((const Subject *)request)->value);
+}
 
 static int by_start(const void *left, const void *right) {
   int64_t a = ((const TraceRecord *)left)->start, b = ((const TraceRecord *)right)->start;

@@ -131,9 +131,11 @@ __global__ void compare(u64 got, u64 wanted, u64 constant, u64 count, double rto
   const Value single = bits_of<T>(constant);
   if (wanted && sizeof(T) < 4 && !FRACTION_BITS && (got | wanted | count) % 4 == 0) {
     constexpr int per_word = sizeof(T) < 4 ? 4 / sizeof(T) : 1;
-    for_each_pair((const unsigned *)got, (const unsigned *)wanted, count / per_word, [&](u64 word, unsigned a, unsigned b) {
-      for (u64 i = word * per_word; a != b && i < (word + 1) * per_word; i++) check(i, ((const T *)got)[i], ((const T *)wanted)[i]);
-    });
+    for_each_pair((const unsigned *)got, (const unsigned *)wanted, count / per_word,
+                  [&](u64 word, unsigned a, unsigned b) {
+                    for (u64 i = word * per_word; a != b && i < (word + 1) * per_word; i++)
+                      check(i, ((const T *)got)[i], ((const T *)wanted)[i]);
+                  });
   } else if (wanted)
     for_each_pair((const T *)got, (const T *)wanted, count, check);
   else

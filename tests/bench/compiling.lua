@@ -23,7 +23,7 @@ local parallel, serial = harness.median_of(3, function() return compile_time "" 
 harness.report(("96 variants on %d cores"):format(core.cores), parallel, "s", "12x one core", { { "one core", serial } })
 
 local cub = harness.script("cub.lua", ([[
-local source, n = gpu.source "%s/../programs/cub.cu", 1 << 22
+local source, n = gpu.source "%s/cub_sum.cu", 1 << 22
 gpu.sweep {
   axes = { BLOCK_THREADS = gpu.pow2(5, 8), N = gpu.range(1, 8) },
   kernel = function(p) return source, { name = "block_sum", defines = { BLOCK_THREADS = p.BLOCK_THREADS, N = p.N, T = "int" } } end,

@@ -47,7 +47,7 @@ end
 function harness.peer(name, task, arguments)
   if os.getenv "CULUA_BENCH_NO_PEERS" then return {} end
   local ok, seconds, output = pcall(harness.command,
-    ("cd %s && python3 %s/peers.py %s %s %s 2>peer.log"):format(harness.scratch, harness.folder, name, task, arguments or ""))
+    ("cd %s && CUDA_CACHE_DISABLE=1 python3 %s/peers.py %s %s %s 2>peer.log"):format(harness.scratch, harness.folder, name, task, arguments or ""))
   if ok then return numbers(output:match "([^\n]*)\n*$"), seconds end
   io.stderr:write(name, " ", task, ": ", (select(2, harness.command("tail -n 1 " .. harness.scratch .. "/peer.log"))))
   return {}

@@ -13,19 +13,20 @@ local compare = {}
 
 -- A time moves from process to process by more than its samples show: memory lands elsewhere, and the timer is
 -- calibrated anew. These allowances keep unchanged kernels the same; docs/benchmarks.md has the evidence.
-local DRIFT_SHARE, DRIFT_SECONDS = 0.013, 0.15e-6
+local DRIFT_IN_PRECISIONS, DRIFT_SECONDS = 2.2, 0.15e-6
 
 ---@param old gpu.Row
 ---@param new gpu.Row
+---@param precision number the device's
 ---@return string verdict
 ---@return number? ratio new over old
 ---@return number? uncertainty
-function compare.rows(old, new)
+function compare.rows(old, new, precision)
   if not (old.time and new.time) then
     return old.status == new.status and "same" or ("was %s, now %s"):format(old.status, new.status)
   end
   local ratio, sampling = Results.ratio(new, old)
-  local uncertainty = math.sqrt(sampling ^ 2 + math.max(DRIFT_SHARE, DRIFT_SECONDS / old.time) ^ 2)
+  local uncertainty = math.sqrt(sampling ^ 2 + math.max(DRIFT_IN_PRECISIONS * precision, DRIFT_SECONDS / old.time) ^ 2)
   return math.abs(ratio - 1) <= uncertainty and "same" or ratio > 1 and "slower" or "faster", ratio, uncertainty
 end
 
@@ -40,7 +41,7 @@ local function pair_up(old, new)
     local key = Results.key(row.params)
     local before, pair = unmatched[key], { sweep = new.name, params = row.params, new_s = row.time, verdict = "only in new" }
     if before then
-      pair.old_s, pair.verdict, pair.ratio, pair.uncertainty = before.time, compare.rows(before, row)
+      pair.old_s, pair.verdict, pair.ratio, pair.uncertainty = before.time, compare.rows(before, row, new.devices[row.device_id].precision)
       regressions = regressions + ((pair.verdict == "slower" or before.time and not row.time) and 1 or 0)
     end
     list[#list + 1], unmatched[key] = pair, nil

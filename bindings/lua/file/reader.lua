@@ -26,7 +26,7 @@ local SHAPES = {
     script = "string?", timeout = "number?", shard = "string?", host = "string?", started = "string?" },
   file = { path = "string", role = "string", hash = "string", text = "string?", hex = "string?", module = "string?" },
   param = { name = "string", value = "scalar" },
-  device = { id = "string", name = "string", arch = "string", sms = "integer", l2 = "number", peak_bandwidth = "number?", nvrtc = "string?" },
+  device = { id = "string", name = "string", arch = "string", sms = "integer", l2 = "number", precision = "number", peak_bandwidth = "number?", nvrtc = "string?" },
   sweep = { number = "integer", name = "string", axes = { "string" }, mode = "string", search = "string", points = "integer?",
     values = { "table" }, by = { "string", optional = true }, baseline = { "scalar", optional = true } },
   row = { sweep = "integer", index = "number", status = "string", params = { "scalar" }, samples = { "number" }, flags = { "string" },
@@ -90,7 +90,7 @@ end
 function TAKE.row(run, row)
   local results = run.sweeps[row.sweep]
   if not results or not run.devices[row.device_id] then return "it comes before its sweep or device" end
-  local is_timed = row.time ~= nil and row.time > 0 and row.error ~= nil
+  local is_timed = row.time ~= nil and row.time > 0 and row.error ~= nil and #row.samples > 0
   if not STATUSES[row.status] or is_timed ~= (row.status == "ok") or not is_timed and row.time then return "its status and time disagree" end
   local key = ""
   for _, name in ipairs(results.axes) do

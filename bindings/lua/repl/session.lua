@@ -42,7 +42,7 @@ local function compile(text, name)
   if chunk then return chunk end
   local statement, statement_problem = load(text, "=" .. name)
   if statement then return load(keep_locals(text), "=" .. name) or statement end
-  if statement_problem:find "<eof>$" or problem:find "<eof>$" and problem:find "[})%]]' expected" then return nil end
+  if statement_problem:find "<eof>$" or problem:find "<eof>$" then return nil end
   return nil, statement_problem
 end
 

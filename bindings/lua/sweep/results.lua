@@ -116,7 +116,9 @@ local function find_best(group)
   for _, row in ipairs(group.rows) do
     if row.time and row ~= group.best then
       local ratio, uncertainty = Results.ratio(row, group.best)
-      if ratio - 1 <= math.max(uncertainty, TIE) then table.insert(group.ties, row) end
+      -- One slow sample among few makes a wide interval, but no tie.
+      local comes_near = ratio - 1 <= uncertainty and core.summarize(row.samples).min <= 1.01 * group.best.time + group.best.error
+      if ratio - 1 <= TIE or comes_near then table.insert(group.ties, row) end
     end
   end
 end

@@ -91,6 +91,9 @@ inline float __frsqrt_rn(float x) { return rsqrt(double(x)); }
   inline T __##p##sqrt_rn(T x) { return sqrt(x); }
 CULUA_ROUNDED(f, float) CULUA_ROUNDED(d, double)
 inline float __fmaf_rn(float a, float b, float c) { return fma(a, b, c); }
+inline float __double2float_rz(double x) { return fabs(float(x)) > fabs(x) ? nextafterf(x, 0) : float(x); }
+inline float __fmaf_rz(float a, float b, float c) { return __double2float_rz(double(a) * b + c); }
+inline float __fadd_rz(float a, float b) { return __fmaf_rz(a, 1, b); }
 inline double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
 
 // Conversions to integers saturate, and turn NaN into 0.

@@ -1,0 +1,99 @@
+#!/usr/bin/env culua
+-- Monte Carlo transport of light in layered tissue, with MCML's input and output files.
+local Simulation = require "mcml.simulation"
+local mci = require "mcml.mci"
+local mco = require "mcml.mco"
+
+local input = gpu.param("input", "", "an .mci file; without one, a model of skin runs and its throughput is swept")
+local photons = gpu.param("photons", 0, "photons for each run, in place of the model's")
+local absorption = gpu.param("absorption", true, "tally where light is absorbed")
+local overwrite = gpu.param("overwrite", false, "replace output files that exist")
+local leave_folder = gpu.param("leave_folder", false, "allow output names outside the current folder")
+
+-- Seven layers of skin at 600 nm, after Meglinsky and Matcher.
+local SKIN = [[
+1.0
+1
+skin A
+10000000
+0.002 0.01
+500 200 30
+7
+1
+1.53 0.2  1000 0.9  0.002
+1.34 0.15 400  0.85 0.008
+1.4  0.7  300  0.8  0.01
+1.39 1    350  0.9  0.008
+1.4  0.7  200  0.76 0.162
+1.39 1    350  0.95 0.02
+1.44 0.3  150  0.8  0.59
+1
+]]
+
+local models, warning
+if input == "" then models = mci.parse(SKIN, "skin") else models, warning = mci.read(input) end
+if warning then io.stderr:write(warning, "\n") end
+if input ~= "" then mco.check_names(models, { overwrite = overwrite, leave_folder = leave_folder }) end
+if photons < 0 or photons > 1e12 then error("photons must be from 1 to 1e12", 0) end
+
+---Weight is lost and gained only in roulette, a thousandth at a time.
+---@param outcome Outcome
+---@param count integer
+local function check_balance(outcome, count)
+  if math.abs(outcome.balance or 0) > 1e-5 + 5e-3 / math.sqrt(count) then
+    error(("the energy does not balance: the shares add up to 1 %+.2e"):format(outcome.balance), 0)
+  end
+end
+
+local rows = {}
+for i, model in ipairs(models) do
+  model.photons = photons > 0 and photons or model.photons
+  local simulation, reported = Simulation.new(model, { seed = math.random(0), absorption = absorption }), gpu.now()
+  local seconds = gpu.time(function()
+    simulation:finish(function(finished)
+      if gpu.now() - reported < 1 then return end
+      io.stderr:write(("%s: %d of %d photons finished\n"):format(model.name, finished, model.photons))
+      reported = gpu.now()
+    end)
+  end).wall
+  local outcome = simulation:outcome()
+  check_balance(outcome, model.photons)
+  if input ~= "" then mco.write(model, outcome, seconds) end
+  rows[i] = { run = model.name, photons = model.photons, specular = outcome.specular, balance = outcome.balance or 0 / 0, time = seconds }
+  for key, standard_error in pairs(outcome.errors) do rows[i][key], rows[i][key .. "_error"] = outcome[key], standard_error end
+end
+
+local columns = { "run", "photons", { "specular", format = "%.6f" } }
+for _, key in ipairs { "Rd", "A", "Tt" } do
+  table.insert(columns, { key, format = "%.6f" })
+  table.insert(columns, { key .. "_error", title = "±", format = "%.6f" })
+end
+columns[#columns + 1] = absorption and { "balance", title = "sum - 1", format = "%+.1e" } or nil
+table.insert(columns, { "time", unit = "s" })
+gpu.table(rows, columns)
+if input ~= "" then return end
+
+local skin, sms = models[1], gpu.device.sms
+
+---@param p table
+---@return Simulation
+local function prepare(p)
+  skin.photons = p.photons
+  return Simulation.new(skin, { seed = 1, absorption = absorption, grid = p.grid, block = p.block })
+end
+
+gpu.sweep {
+  name = "throughput; every row's tallies are identical to the bit",
+  axes = { { photons = { -(-skin.photons // 10), skin.photons } }, { grid = { -(-sms // 2), sms, 2 * sms } }, { block = { 256, 512, 1024 } } },
+  by = { "photons" },
+  mode = "wall",
+  common = function(group)
+    local simulation = prepare(group)
+    simulation:finish()
+    return simulation:fingerprint()
+  end,
+  setup = function(p, want) return { simulation = prepare(p), want = want } end,
+  run = function(_, d) d.simulation:finish() end,
+  check = function(_, d) return d.simulation:fingerprint() == d.want, "the tallies differ from those of the default launch" end,
+  items = function(p) return p.photons end,
+}
