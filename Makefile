@@ -16,13 +16,13 @@ STRICT := -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -fopenmp -pthrea
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 # Static, so that the program runs where these are not installed. Lua's API is exported for C modules.
 LDLIBS += -Wl,-Bstatic -Wl,--whole-archive -llua5.4 -Wl,--no-whole-archive -ljansson -lxxhash -ldw -lelf -lz \
-  -lzstd -lstdc++ -Wl,-Bdynamic -ledit -lm '-Wl,--export-dynamic-symbol=lua*' -Wl,--export-dynamic-symbol=fopen
+  -lzstd -lstdc++ -lgomp -ledit -ltinfo -lbsd -lmd -Wl,-Bdynamic -Wl,--as-needed -lm '-Wl,--export-dynamic-symbol=lua*' -Wl,--export-dynamic-symbol=fopen
 
 SOURCES := $(wildcard host/*/*.c bindings/*.c)
 EMBEDDED := $(shell find bindings/lua -type f) $(wildcard kernels/runtime/* kernels/include/* host/cpu/include/*) \
   host/cpu/abi.h
 
-.PHONY: all clean
+.PHONY: all run test test-asan bench lint docs install uninstall dist clean
 .DELETE_ON_ERROR:
 all: $(BUILD)/culua
 
@@ -57,6 +57,43 @@ FLOOR := tests/bench/floor host/cuda/driver $(addprefix host/base/,bytes failure
 $(BUILD)/floor: $(FLOOR:%=$(BUILD)/objects/%.o)
 	@$(CC) $(STRICT) $(LDFLAGS) $^ -Wl,-Bstatic -lxxhash -Wl,-Bdynamic -lm -o $@
 $(BUILD)/objects/tests/bench/floor.o: OWN_FLAGS := -O3
+
+# The GPU if there is one. Otherwise the CPU device, which is never chosen silently.
+HAS_GPU = $(BUILD)/culua -e 'local _ = gpu.device' 2>/dev/null
+DEVICE ?= $$($(HAS_GPU) && echo 0 || echo cpu)
+
+run: all
+	@if $(HAS_GPU); then $(BUILD)/culua scripts/saxpy.lua; else \
+	  echo "No GPU here (\`$(BUILD)/culua doctor\` says why), so this runs on the CPU device, at a small size."; echo; \
+	  $(BUILD)/culua --device cpu scripts/saxpy.lua --set n=65536 --axis grid=8,64,256; fi
+
+test: all
+	@XDG_CACHE_HOME=$(abspath $(BUILD))/cache $(BUILD)/culua --device $(DEVICE) tests/run.lua $(TESTS)
+
+# CUDA maps memory where AddressSanitizer would otherwise keep a gap.
+test-asan: all $(BUILD)/culua-asan
+	@XDG_CACHE_HOME=$(abspath $(BUILD))/cache ASAN_OPTIONS=protect_shadow_gap=0:allocator_may_return_null=1 \
+	  $(BUILD)/culua-asan --device $(DEVICE) tests/run.lua $(TESTS)
+
+bench: all $(BUILD)/floor
+	@$(BUILD)/culua tests/bench/run.lua $(BENCHMARKS)
+
+lint: all
+	@.make/lint.sh $(BUILD) $(CPPFLAGS)
+
+docs: all
+	$(BUILD)/culua -e 'io.write(require("culua.reference").markdown())' >docs/api.md
+
+install: all
+install uninstall:
+	@.make/install.sh $@ $(BUILD) '$(DESTDIR)$(PREFIX)'
+
+DIST := culua-$(VERSION)-linux-$(shell uname -m)
+dist: all
+	@rm -rf $(BUILD)/$(DIST)
+	@.make/install.sh install $(BUILD) $(BUILD)/$(DIST)
+	tar -C $(BUILD) --owner=0 --group=0 -czf $(BUILD)/$(DIST).tar.gz $(DIST)
+	@rm -rf $(BUILD)/$(DIST)
 
 clean:
 	rm -rf $(BUILD)

@@ -149,20 +149,8 @@ static int core_rethrow(lua_State *L) {
   return lua_error(L);
 }
 
-// core.script_line() returns the innermost file and line that are the script's own.
-static int core_script_line(lua_State *L) {
-  lua_Debug frame;
-  if (!find_script(L, &frame)) return 0;
-  lua_pushstring(L, file_of(&frame));
-  lua_pushinteger(L, frame.currentline);
-  return 2;
-}
-
 void open_errors(lua_State *L) {
-  static const luaL_Reg functions[] = {{"raise", core_raise},
-                                       {"attempt", core_attempt},
-                                       {"rethrow", core_rethrow},
-                                       {"script_line", core_script_line},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"raise", core_raise}, {"attempt", core_attempt}, {"rethrow", core_rethrow}, {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -5,7 +5,6 @@
 #include "host/base/embedded.h"
 #include "host/base/process.h"
 #include "host/base/toolkit.h"
-#include "host/compile/cache.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -118,13 +117,12 @@ static int core_embedded(lua_State *L) {
   return file && lua_pushlstring(L, file->text, file->end - file->text);
 }
 
-// core.toolkit() returns the NVRTC library's path, the toolkit's folder of headers, and the cache's folder.
+// core.toolkit() returns the NVRTC library's path, and the toolkit's folder of headers.
 static int core_toolkit(lua_State *L) {
   check(L, toolkit());
   lua_pushstring(L, toolkit()->nvrtc);
   lua_pushstring(L, toolkit()->include);
-  lua_pushstring(L, cache_folder());
-  return 3;
+  return 2;
 }
 
 void open_system(lua_State *L) {

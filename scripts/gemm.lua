@@ -25,7 +25,7 @@ local results = gpu.sweep {
   },
   where = function(p)
     local shared = 4 * p.TILE_K * (p.TILE_M + p.PAD + p.TILE_N)
-    return threads(p) >= 64 and threads(p) <= 512 and shared <= 48 * 1024 and n % math.max(p.TILE_M, p.TILE_N, p.TILE_K) == 0
+    return threads(p) >= 64 and threads(p) <= 1024 and shared <= 48 * 1024 and n % math.max(p.TILE_M, p.TILE_N, p.TILE_K) == 0
   end,
   search = search,
   budget = search ~= "all" and { points = points } or nil,

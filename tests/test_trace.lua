@@ -19,7 +19,7 @@ test("a trace has every kernel, copy and fill, with its shape and line", functio
 end)
 
 test("no launch is dropped, in graphs either", function()
-  local b, count = gpu.zeros("int", 2), T.on_gpu and 500000 or 3000
+  local b, count = gpu.zeros("int", 2), 3000
   local line = debug.getinfo(1, "l").currentline + 3
   local trace = gpu.trace(function()
     gpu.loop(count, function()

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double CHEAP_SECONDS = 4e-3;
+static const double CHEAP_SECONDS = 3e-3;
 
 static int ascending(const void *left, const void *right) {
   double a = *(const double *)left, b = *(const double *)right;

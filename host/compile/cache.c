@@ -24,7 +24,8 @@ static void configure(void) {
   if (limit && strtod(limit, NULL) >= 1) size_limit = (size_t)strtod(limit, NULL);
 }
 
-const char *cache_folder(void) {
+// NULL if there is neither XDG_CACHE_HOME nor HOME.
+static const char *cache_folder(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, configure);
   return folder;

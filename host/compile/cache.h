@@ -7,5 +7,3 @@
 Digest cache_key(const Packet *job);
 bool cache_load(const Digest *key, Packet *result);
 void cache_store(const Digest *key, const Packet *result);
-// NULL if there is neither XDG_CACHE_HOME nor HOME.
-const char *cache_folder(void);

@@ -27,12 +27,20 @@ static struct {
   bool active, stamps;
 } capture;
 
+static struct {
+  CUevent mark;
+  size_t requests; // in the graphs launched since the mark
+  bool is_marked;
+} pace;
+
 static bool open_stream(Stream *stream) {
   return CU(cuStreamCreate, &stream->native, CU_STREAM_NON_BLOCKING) &&
          CU(cuEventCreate, &stream->reached, CU_EVENT_DISABLE_TIMING);
 }
 
-bool streams_open(void) { return open_stream(&main_stream); }
+bool streams_open(void) {
+  return open_stream(&main_stream) && CU(cuEventCreate, &pace.mark, CU_EVENT_DISABLE_TIMING);
+}
 
 bool streams_join(CUstream *stream) {
   for (; ahead; ahead = ahead->next_ahead) {
@@ -142,6 +150,7 @@ bool streams_sync(Handle stream) {
   if (is_idle) return true;
   if (!enter(stream, &native) || !CU(cuStreamSynchronize, native)) return false;
   is_idle = !stream;
+  if (is_idle) pace.requests = pace.is_marked = 0;
   return true;
 }
 
@@ -172,6 +181,7 @@ static bool capture_work(Work work, CUgraph *graph) {
 typedef struct {
   CUgraphExec executable;
   Bytes requests; // for the trace
+  size_t count;
 } Graph;
 
 bool graph_build(Work work, bool stamp_events, void **built) {
@@ -184,15 +194,28 @@ bool graph_build(Work work, bool stamp_events, void **built) {
   if (!(!captured || CU(cuGraphDestroy, captured)) || !ok) return false;
   Graph *graph = *built = must(calloc(1, sizeof *graph));
   graph->executable = executable;
+  FOR_EACH_REQUEST(request, work) graph->count += is_operation(request);
   bytes_append(&graph->requests, work.first, (const char *)work.end - (const char *)work.first);
   return true;
+}
+
+// cuGraphLaunch crashes (driver 580) if a kernel faults while it waits for room in the queue. So the wait is
+// done here, on an event. The stride is more than fits behind a closed gate, where waiting would never end.
+static bool keep_pace(size_t requests) {
+  enum { STRIDE = 512 };
+  if ((pace.requests += requests) < STRIDE) return true;
+  bool ok = (!pace.is_marked || CU(cuEventSynchronize, pace.mark)) &&
+            CU(cuEventRecord, pace.mark, main_stream.native);
+  pace.requests = 0;
+  pace.is_marked = true;
+  return ok;
 }
 
 bool graph_launch(void *built) {
   const Graph *graph = built;
   CUstream stream;
   trace_announce_graph(work_in(&graph->requests));
-  return streams_join(&stream) && CU(cuGraphLaunch, graph->executable, stream);
+  return streams_join(&stream) && keep_pace(graph->count) && CU(cuGraphLaunch, graph->executable, stream);
 }
 
 bool graph_destroy(void *built) {

@@ -1,17 +1,19 @@
 #include "host/device/builtins.h"
 
 #include "host/base/embedded.h"
+#include "host/base/process.h"
 #include "host/types/number.h"
 
 #include <string.h>
 
 typedef struct {
   const Type *scalar;
+  const char *source; // the name of its file in kernels/runtime
   Compilation *compilation;
   Module module;
 } Builtin;
 
-enum { MOST_BUILTINS = 16 }; // one without a type, and one for each layout of number
+enum { MOST_BUILTINS = 1 + 3 * 13 }; // one without a type, and three for each layout of number
 
 static Builtin builtins[MOST_BUILTINS];
 static size_t builtin_count;
@@ -27,29 +29,35 @@ static json_t *defines_for(const Type *scalar) {
                    json_sprintf("%d", is_integer ? 0 : number_precision(scalar)));
 }
 
-static Builtin *start(const Type *scalar) {
+// Each typed kernel is a module of its own, so that they compile side by side, and only if needed.
+static Builtin *start(const Type *scalar, const char *name) {
   for (size_t i = 0; i < builtin_count; i++)
-    if (builtins[i].scalar == scalar) return &builtins[i];
+    if (builtins[i].scalar == scalar && strcmp(builtins[i].source, name) == 0) return &builtins[i];
   Bytes source = {0};
   if (scalar && scalar->kind == TYPE_HALF) bytes_printf(&source, "#include <cuda_fp16.h>\n");
   if (scalar && scalar->kind == TYPE_BFLOAT) bytes_printf(&source, "#include <cuda_bf16.h>\n");
-  bytes_printf(&source, "%s%s", embedded_find("kernels/runtime/streaming.cuh")->text,
-               embedded_find(scalar ? "kernels/runtime/elements.cu" : "kernels/runtime/memory.cu")->text);
+  char path[64];
+  snprintf(path, sizeof path, "kernels/runtime/%s.cu", name);
+  bytes_printf(&source, "%s%s%s", embedded_find("kernels/runtime/streaming.cuh")->text,
+               scalar ? embedded_find("kernels/runtime/element.cuh")->text : "", embedded_find(path)->text);
   json_t *info =
       must(json_pack("{sssosb}", "name", "<culua>", "defines", defines_for(scalar), "cache", true));
   Compilation *compilation = module_compile(info, source.data, source.size);
   bytes_free(&source);
   if (!compilation) return NULL;
-  builtins[builtin_count] = (Builtin){.scalar = scalar, .compilation = compilation};
+  builtins[builtin_count] = (Builtin){.scalar = scalar, .source = name, .compilation = compilation};
   return &builtins[builtin_count++];
 }
 
 void builtins_prefetch(void) {
-  if (!builtin_count && start(type_named("float"))) start(NULL); // a failure comes up again on use
+  // A failure comes up again on use. On few cores these would only hold up the script's own.
+  const Type *single = type_named("float");
+  if (!builtin_count && process_cores() > 3 && start(single, "random") && start(NULL, "memory"))
+    start(single, "compare");
 }
 
 const Kernel *builtin_kernel(const Type *scalar, const char *name) {
-  Builtin *builtin = start(scalar);
+  Builtin *builtin = start(scalar, scalar ? name : "memory");
   const Packet *result = builtin ? compilation_wait(builtin->compilation) : NULL;
   if (!result) return NULL;
   if (!json_flag(result->info, "ok")) {

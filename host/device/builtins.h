@@ -4,7 +4,8 @@
 
 // Starts compiling those that nearly every script needs, while the context is being made.
 void builtins_prefetch(void);
-// One of kernels/runtime/elements.cu for a number type, or with NULL of memory.cu. Loaded; NULL on failure.
+// The kernel of kernels/runtime/NAME.cu for a number type, or with NULL one of memory.cu. Loaded; NULL on
+// failure.
 const Kernel *builtin_kernel(const Type *scalar, const char *name);
 bool builtin_launch(const Kernel *kernel, Shape shape, const uint64_t *arguments, Origin origin);
 void builtins_shutdown(void);

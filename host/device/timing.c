@@ -83,7 +83,7 @@ bool measure_recording(Measure *measure, const char *const *counters, Measured *
                 operations, MOST_RECORDED_OPERATIONS);
   Tools *tools = &measure->tools;
   measure->head = (Request){.size = sizeof *measure, .kind = REQUEST_MEASURE};
-  if (!find_tool("nothing", &tools->nothing) || !find_tool("flush", &tools->flush) ||
+  if (!find_tool("nothing", &tools->nothing) || !find_tool("read", &tools->read) ||
       !find_tool("differ", &tools->differ) || !find_tool("restore", &tools->restore) ||
       !find_tool("find_pointers", &tools->find_pointers))
     return false;

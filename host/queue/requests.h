@@ -152,7 +152,7 @@ typedef enum { MODE_COLD, MODE_WARM, MODE_BATCH } Mode;
 
 // The kernels of kernels/runtime/memory.cu.
 typedef struct {
-  Handle nothing, flush, differ, restore, find_pointers;
+  Handle nothing, read, differ, restore, find_pointers;
 } Tools;
 
 enum { MOST_COUNTERS = 64 };

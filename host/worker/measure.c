@@ -35,18 +35,15 @@ typedef struct {
   Snapshot snapshot;
   Plan plan;
   Sampler sampler;
-  size_t repeats, footprint;
-  Bytes samples;
+  size_t repeats;
+  Bytes regions, samples;
 } Measurement;
 
 static bool save_writable_memory(Measurement *measurement) {
-  Bytes regions = {0};
-  bool ok = reach_find(measurement->work, &measurement->request->tools, &regions);
-  FOR_EACH_IN(Region *, region, &regions) {
-    if (ok && (*region)->access) measurement->footprint += (*region)->bytes;
+  bool ok = reach_find(measurement->work, &measurement->request->tools, &measurement->regions);
+  FOR_EACH_IN(Region *, region, &measurement->regions) {
     if (ok && (*region)->access & ACCESS_WRITE) ok = snapshot_add(&measurement->snapshot, *region);
   }
-  bytes_free(&regions);
   return ok && backend->sync(0);
 }
 
@@ -120,8 +117,8 @@ static bool repeat_in_silence(Measurement *measurement) {
 bool serve_measure(const Request *request) {
   const Measure *measure = (const Measure *)request;
   Measurement measurement = {.request = measure, .work = work_in(&recording)};
-  measurement.sampler = (Sampler){&measurement.plan, &measurement.snapshot, &measure->tools,
-                                  .cold = measure->mode == MODE_COLD};
+  measurement.sampler = (Sampler){&measurement.plan, &measurement.snapshot, &measurement.regions,
+                                  &measure->tools, .cold = measure->mode == MODE_COLD};
   bool ok = save_writable_memory(&measurement) && run_once(&measurement) &&
             snapshot_find_changes(&measurement.snapshot, &measure->tools) && repeat_in_silence(&measurement);
   if (ok) {
@@ -130,12 +127,13 @@ bool serve_measure(const Request *request) {
     measured->count = COUNT_IN(double, &measurement.samples);
     measured->operations = count_operations(measurement.work);
     measured->restored_bytes = snapshot_bytes(&measurement.snapshot, true, NULL);
-    measured->footprint = measurement.footprint;
+    measured->footprint = reach_bytes(&measurement.regions);
     measured->offset = measurement.sampler.offset;
     measured->graph = measurement.plan.graphs.size > 0;
     measured->ungated = measurement.sampler.ungated;
   }
   bytes_free(&measurement.samples);
+  bytes_free(&measurement.regions);
   if (!ok && failure()->kind == FAILURE_FAULT) return false;
   bool freed = snapshot_free(&measurement.snapshot);
   return plan_free(&measurement.plan) && freed && ok;

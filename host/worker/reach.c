@@ -75,3 +75,9 @@ bool reach_find(Work work, const Tools *tools, Bytes *regions) {
   bytes_free(&spans);
   return ok;
 }
+
+size_t reach_bytes(const Bytes *regions) {
+  size_t bytes = 0;
+  FOR_EACH_IN(Region *, region, regions) bytes += (*region)->access ? (*region)->bytes : 0;
+  return bytes;
+}

@@ -5,3 +5,5 @@
 
 // Lists all regions, with each one's `access` set.
 bool reach_find(Work work, const Tools *tools, Bytes *regions);
+// Of those that can be reached.
+size_t reach_bytes(const Bytes *regions);

@@ -1,14 +1,15 @@
 #include "host/worker/sampler.h"
 
 #include "host/base/process.h"
+#include "host/worker/reach.h"
 
 #include <math.h>
-#include <stdlib.h> //XX
 
 enum {
   LONGEST_BURST = 32,
   GATED_REQUESTS = 400, // more than this behind a closed gate could fill the driver's queue, and block
-  CALIBRATION_SAMPLES = 24,
+  WORTH_WARMING = 1 << 20,
+  CALIBRATION_SAMPLES = 120,
   CALIBRATION_BATCH = 64,
 };
 static const double BURST_SECONDS = 5e-3;
@@ -25,32 +26,43 @@ static bool flush_cache(const Tools *tools) {
     if (!backend->submit(&clear.head)) return false;
   }
   // By reading: a write would leave dirty lines for the timed work to pay for.
-  return SUBMIT_TOOL(tools->flush, bytes, buffer, bytes / 16);
+  return SUBMIT_TOOL(tools->read, bytes, buffer, bytes / 16, 0);
+}
+
+// Restoring displaces some of a warm cache. Reading the work's data again mends that, if it all fits.
+static bool warm_cache(const Sampler *sampler) {
+  const double usable_share = 0.7;
+  if (!snapshot_bytes(sampler->snapshot, true, NULL) ||
+      (double)reach_bytes(sampler->regions) > usable_share * (double)queue->info.l2)
+    return true;
+  FOR_EACH_IN(Region *, each, sampler->regions) {
+    const Region *region = *each;
+    if (region->access & ACCESS_READ && region->bytes >= WORTH_WARMING && region->address % 16 == 0 &&
+        !SUBMIT_TOOL(sampler->tools->read, region->bytes, region->address, region->bytes / 16, 0))
+      return false;
+  }
+  return true;
 }
 
 bool sampler_prepare(const Sampler *sampler) {
-  if (!sampler->cold && getenv("XREAD")) {                     // XX
-    snapshot_restore(sampler->snapshot, true, sampler->tools); // XX
-    Bytes rs = {0};
-    regions_list(&rs); // XX
-    FOR_EACH_IN(Region *, r, &rs)
-      if (snapshot_bytes(sampler->snapshot, true, NULL) && (*r)->access & ACCESS_READ &&
-          (atoi(getenv("XREAD")) == 2 || !((*r)->access & ACCESS_WRITE)))
-        SUBMIT_TOOL(sampler->tools->differ, (*r)->bytes, (*r)->address, (*r)->address, (*r)->bytes, 0); // XX
-    return true;                                                                                        // XX
-  }                                                                                                     // XX
   return snapshot_restore(sampler->snapshot, true, sampler->tools) &&
-         (!sampler->cold || flush_cache(sampler->tools));
+         (sampler->cold ? flush_cache(sampler->tools) : warm_cache(sampler));
 }
 
+// An empty kernel puts the same thing before the first event in every mode, as in the calibration. A short
+// kernel's time varies by some 0.5 µs with its place in a cycle of four launches, so a sample has an odd
+// number of them: then samples go round the cycle, and do not all fall on whichever place the first did.
 static bool queue_sample(const Sampler *sampler, size_t slot) {
-  // The empty kernel puts the same thing before the first event in every mode, as in the calibration.
-  return sampler_prepare(sampler) && SUBMIT_TOOL(sampler->tools->nothing, 0, 0) &&
-         submit_record(starts[slot]) && plan_submit(sampler->plan) && submit_record(stops[slot]);
+  uint64_t before = tools_submitted;
+  if (!sampler_prepare(sampler)) return false;
+  do
+    if (!SUBMIT_TOOL(sampler->tools->nothing, 0, 0)) return false;
+  while ((tools_submitted - before) % 2);
+  return submit_record(starts[slot]) && plan_submit(sampler->plan) && submit_record(stops[slot]);
 }
 
 static size_t requests_per_sample(const Sampler *sampler) {
-  size_t count = 4 + sampler->plan->operations;
+  size_t count = 6 + sampler->plan->operations;
   snapshot_bytes(sampler->snapshot, true, &count);
   return count;
 }

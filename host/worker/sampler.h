@@ -6,6 +6,7 @@
 typedef struct {
   const Plan *plan;
   const Snapshot *snapshot;
+  const Bytes *regions; // as reach_find lists them
   const Tools *tools;
   bool cold;
   double offset;  // subtracted from each sample

@@ -20,12 +20,15 @@ bool submit_record(Handle event) {
   return backend->submit(&record.head);
 }
 
+uint64_t tools_submitted;
+
 bool submit_tool(Handle tool, size_t bytes, const uint64_t *arguments, size_t count) {
   union {
     Launch launch;
     char room[sizeof(Launch) + 8 * sizeof *arguments];
   } request = {.launch = {REQUEST(LAUNCH, Launch), .function = tool,
                           .shape = shape_for_streaming(&queue->info, bytes)}};
+  tools_submitted++;
   memcpy(request.launch.arguments, arguments, count * sizeof *arguments);
   return backend->submit(&request.launch.head);
 }

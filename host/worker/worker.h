@@ -19,6 +19,7 @@ bool submit_copy(Address to, Address from, size_t bytes);
 bool submit_record(Handle event);
 // A kernel whose arguments are all 64 bits wide, on enough threads to stream through `bytes`.
 bool submit_tool(Handle tool, size_t bytes, const uint64_t *arguments, size_t count);
+extern uint64_t tools_submitted;
 #define SUBMIT_TOOL(tool, bytes, ...)                                                                        \
   submit_tool(tool, bytes, (uint64_t[]){__VA_ARGS__}, COUNT_OF(((uint64_t[]){__VA_ARGS__})))
 

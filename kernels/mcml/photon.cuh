@@ -11,6 +11,7 @@ struct __align__(16) Layer {
   float counts;   // the same in the tally's units
   float g, half_g;
   float ratio_up, ratio_down; // this layer's refractive index over its neighbour's
+  float per_dr, per_dz;       // the same in all; here they reach registers with the rest
 };
 
 struct Photon {
@@ -22,9 +23,8 @@ struct Photon {
 constexpr float PI = 3.14159265358979f, ROULETTE_WEIGHT = 1e-4f, ROULETTE_CHANCE = 0.1f;
 
 // Multiply-with-carry: one multiplication for 32 bits, and a period near 2^63.
-__device__ inline unsigned next_bits(u64 &state) {
-  state = u64(4294883355u) * unsigned(state) + (state >> 32);
-  return state;
+__device__ inline unsigned next_bits(Photon &p) {
+  return p.random = u64(4294883355u) * unsigned(p.random) + (p.random >> 32);
 }
 
 // The top 23 bits as a float in [1, 2).
@@ -38,12 +38,11 @@ __device__ inline Photon launch_photon(u64 number, u64 key, int layer, float z, 
   return {0, 0, z, 1e-9f, 0, 1, weight, layer, ((hash ^ hash >> 31) >> 1) + 1};
 }
 
-// `polar` and `azimuth` are uniform in [1, 2).
-__device__ inline void scatter(Photon &p, const Layer &layer, float polar, float azimuth) {
-  // Henyey-Greenstein, in a form that holds for every g, 0 included.
-  const float v = fmaf(polar, 2, -3) + 0x1p-23f, q = __fdividef(v + layer.g, fmaf(v, layer.g, 1));
-  const float cosine = fmaf(layer.half_g, fmaf(-q, q, 1), q),
-              sine_squared = __saturatef(fmaf(-cosine, cosine, 1));
+// `v` is uniform in [-1, 1), and `azimuth` in [1, 2).
+__device__ inline void scatter(Photon &p, const Layer &layer, float v, float azimuth) {
+  // Henyey-Greenstein, in a form that holds for every g between -1 and 1, 0 included.
+  const float q = __fdividef(v + layer.g, fmaf(v, layer.g, 1));
+  const float cosine = fmaf(layer.half_g, fmaf(-q, q, 1), q), sine_squared = fabsf(fmaf(-cosine, cosine, 1));
   const float across_squared = fmaf(p.ux, p.ux, p.uy * p.uy);
   const float ratio = sine_squared * rsqrtf(fmaf(sine_squared, across_squared, 1e-36f));
   const float along = ratio * __cosf(2 * PI * azimuth), aside = ratio * __sinf(2 * PI * azimuth);
@@ -55,7 +54,8 @@ __device__ inline void scatter(Photon &p, const Layer &layer, float polar, float
 
 // Moves to the boundary ahead, and is reflected or refracted there. Returns whether it has changed layer.
 // The rest of the step is dropped, which is exact, since steps are exponential.
-__device__ inline bool meet_boundary(Photon &p, const Layer &layer, float ratio) {
+__device__ inline bool meet_boundary(Photon &p, const Layer &layer) {
+  const float ratio = p.uz > 0 ? layer.ratio_down : layer.ratio_up;
   const float z = p.uz > 0 ? layer.bottom : layer.top, step = __fdividef(z - p.z, p.uz);
   p.x = fmaf(step, p.ux, p.x), p.y = fmaf(step, p.uy, p.y), p.z = z;
   const float in = fabsf(p.uz), scaled = ratio * in;
@@ -63,7 +63,7 @@ __device__ inline bool meet_boundary(Photon &p, const Layer &layer, float ratio)
   // Fresnel's two amplitudes, over one denominator.
   const float s_sum = scaled + out, p_sum = fmaf(ratio, out, in), both = s_sum * p_sum;
   const float s = (scaled - out) * p_sum, t = fmaf(-ratio, out, in) * s_sum;
-  if (out == 0 || (one_to_two(next_bits(p.random)) - 1) * 2 * both * both < fmaf(s, s, t * t)) {
+  if (out == 0 || (one_to_two(next_bits(p)) - 1) * 2 * both * both < fmaf(s, s, t * t)) {
     p.uz = -p.uz;
     return false;
   }
@@ -73,5 +73,5 @@ __device__ inline bool meet_boundary(Photon &p, const Layer &layer, float ratio)
 }
 
 __device__ inline void play_roulette(Photon &p) {
-  p.weight = one_to_two(next_bits(p.random)) < 1 + ROULETTE_CHANCE ? p.weight * (1 / ROULETTE_CHANCE) : 0;
+  p.weight = one_to_two(next_bits(p)) < 1 + ROULETTE_CHANCE ? p.weight * (1 / ROULETTE_CHANCE) : 0;
 }

@@ -3,12 +3,12 @@ namespace culua {
 
 __global__ void nothing(u64) {}
 
-// Reads a buffer of zeros, twice the size of L2, to push all else out.
-__global__ void flush(uint4 *zeros, u64 count) {
+// Only to bring data into the cache. The sink is null, which the compiler cannot know.
+__global__ void read(const uint4 *data, u64 count, unsigned *sink) {
   unsigned seen = 0;
   for_each(
-      count, [=](u64 i) { return zeros[i]; }, [&](u64, uint4 v) { seen |= v.x | v.y | v.z | v.w; });
-  if (seen) zeros->x = 0;
+      count, [=](u64 i) { return data[i]; }, [&](u64, uint4 v) { seen |= v.x | v.y | v.z | v.w; });
+  if (seen == (u64)sink + 1 && sink) *sink = seen;
 }
 
 __global__ void differ(const unsigned char *a, const unsigned char *b, u64 bytes, unsigned *differs) {

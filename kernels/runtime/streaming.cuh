@@ -15,14 +15,19 @@ template <class Load, class Use> __device__ void for_each(u64 count, Load load, 
       auto a = load(i), b = load(i + blockDim.x), c = load(i + 2 * blockDim.x), d = load(i + 3 * blockDim.x);
       use(i, a), use(i + blockDim.x, b), use(i + 2 * blockDim.x, c), use(i + 3 * blockDim.x, d);
     } else {
+#pragma unroll 1
       for (u64 j = i; j < count; j += blockDim.x) use(j, load(j));
     }
   }
 }
 
+// The same order, in less code: for work that loads nothing, or that is rare.
 template <class Use> __device__ void for_each_index(u64 count, Use use) {
-  for_each(
-      count, [](u64) { return 0; }, [&](u64 i, int) { use(i); });
+  const u64 tile = 4 * blockDim.x;
+#pragma unroll 1
+  for (u64 first = blockIdx.x * tile + threadIdx.x; first < count; first += gridDim.x * tile)
+#pragma unroll 1
+    for (u64 i = first; i < count && i < first + tile; i += blockDim.x) use(i);
 }
 
 template <class T> struct Pair { T a, b; };
@@ -39,12 +44,7 @@ template <class T, class Use> __device__ void for_each_pair(const T *a, const T 
       [&](u64 i, const Pair<P> &pair) {
         for (int j = 0; j < P::count; j++) use(i * P::count + j, pair.a.items[j], pair.b.items[j]);
       });
-  for_each(
-      count - rest,
-      [=](u64 i) {
-        return Pair<T>{a[rest + i], b[rest + i]};
-      },
-      [&](u64 i, Pair<T> pair) { use(rest + i, pair.a, pair.b); });
+  for_each_index(count - rest, [&](u64 i) { use(rest + i, a[rest + i], b[rest + i]); });
 }
 
 template <class T, class Use> __device__ void for_each_item(const T *items, u64 count, Use use) {

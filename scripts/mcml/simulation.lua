@@ -55,10 +55,12 @@ local function device_layers(model, layers, units)
   local list, top = {}, 0
   for i, layer in ipairs(layers) do
     local total = layer.mua + layer.mus
+    local g = math.max(math.min(layer.g, 1 - 2 ^ -24), 2 ^ -24 - 1) -- at 1 itself the kernel's formula can be 0 / 0
     list[i] = {
+      per_dr = 1 / model.dr, per_dz = 1 / model.dz,
       top = top, bottom = top + layer.d,
       path_scale = total > 1e-25 and -math.log(2) / total or 0, path_least = total > 1e-25 and 0 or 1e30,
-      absorbed = absorbed_share(layer), counts = absorbed_share(layer) * units, g = layer.g, half_g = layer.g / 2,
+      absorbed = absorbed_share(layer), counts = absorbed_share(layer) * units, g = g, half_g = g / 2,
       ratio_up = layer.n / (layers[i - 1] and layers[i - 1].n or model.above),
       ratio_down = layer.n / (layers[i + 1] and layers[i + 1].n or model.below),
     }
@@ -95,10 +97,10 @@ local function kernel_for(model, layer_count, depths, absorption)
   local escaped, escaped_words = tile(model.nr, 2 * model.na, math.max(words // 10, math.min(words // 4, words - model.nr * depths)))
   local absorbed, absorbed_words = tile(model.nr, depths, words - escaped_words)
   local name = ("transport<%s>"):format(absorption)
-  local key = table.concat({ name, layer_count, model.nr, depths, model.na, WAITING or 8 }, " ")
+  local key = table.concat({ name, layer_count, model.nr, depths, model.na }, " ")
   kernels[key] = kernels[key] or gpu.kernel(source, {
     name = name,
-    defines = { LAYERS = layer_count, NR = model.nr, NZ = depths, NA = model.na, ABSORBED_TILE = absorbed, ESCAPED_TILE = escaped, WAITING = WAITING or 8 },
+    defines = { LAYERS = layer_count, NR = model.nr, NZ = depths, NA = model.na, ABSORBED_TILE = absorbed, ESCAPED_TILE = escaped },
     flags = { "--use_fast_math", "--fmad=false" }, -- only the fmaf that are written, so that no copy of a loop rounds differently
   })
   return kernels[key], 4 * (escaped_words + (absorption and absorbed_words or 0))
@@ -123,7 +125,7 @@ function Simulation.new(model, options)
     launch = kernel { grid = grid, block = block, shared = shared },
     run = {
       photons = model.photons, key = ("0x%x"):format(options.seed * 0xD1342543DE82EF95), ticks = options.ticks or 200000000,
-      first_layer = first, first_weight = 1 - specular, per_dr = 1 / model.dr, per_dz = 1 / model.dz,
+      first_layer = first, first_weight = 1 - specular,
       in_flight = gpu.zeros(kernel.module:type "Photon", grid * block),
       taken = gpu.zeros("uint64_t", grid),
       absorbed = options.absorption and gpu.zeros("uint64_t", model.nr * depths) or gpu.null,
@@ -151,7 +153,7 @@ function Simulation:fingerprint()
 end
 
 ---Weights for each launched photon, by ring and then by column, all from 1.
----@param counts integer[] with the last ring stored first
+---@param counts integer[]
 ---@param stride integer
 ---@param first integer
 ---@param stored integer
@@ -162,7 +164,7 @@ end
 function Simulation:unpack(counts, stride, first, stored, columns, units)
   local rings, total, scale = {}, 0, 1 / (units * self.model.photons)
   for ring = 1, self.model.nr do
-    local values, base = {}, ring % self.model.nr * stride + first
+    local values, base = {}, (ring - 1) * stride + first
     for column = 1, columns do
       local count = column <= stored and counts[base + column] or 0
       values[column], total = count * scale, total + count

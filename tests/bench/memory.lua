@@ -41,6 +41,24 @@ for _, case in ipairs { { "float", 10e9 // 4 }, { "float", 3e8 }, { "double", 3e
   report("random", bytes, function() gpu.random(element, count):free() end)
 end
 
+local function resident_bytes()
+  local _, text = harness.command [[for p in $PPID $(cat /proc/$PPID/task/*/children); do grep -s RssAnon /proc/$p/status; done; true]]
+  local total = 0
+  for kilobytes in text:gmatch "%d+" do total = total + 1024 * kilobytes end
+  return total
+end
+
+do
+  local empty, before = gpu.kernel(gpu.source "kernels.cu", { name = "empty" }) { grid = 1, block = 1 }, nil
+  local _ <close> = gpu.alloc("float", 1) -- or the driver would map and unmap a page in each cycle
+  for cycle = 1, 1.05e6 do
+    local b <close> = gpu.alloc("float", 1000, { poison = false })
+    empty(0, b, b, b)
+    if cycle == 5e4 then before = resident_bytes() end
+  end
+  harness.report("growth over a million allocate, launch, free cycles", resident_bytes() - before, "B", "flat")
+end
+
 local floats = gpu.random("float", 1e7)
 local list = floats:read()
 harness.report("read, 10^7 floats", rate(#list, function() floats:read() end), "/s", "30 million/s")

@@ -12,6 +12,14 @@ local first, later = select(2, harness.command(harness.culua .. " " .. script)):
 harness.report("tracing 6,000 launches adds, the first time", tonumber(first), "s", "100 ms")
 harness.report("and after that", tonumber(later), "s", "100 ms")
 
+local empty = gpu.kernel "__global__ void empty() {}" { grid = 1, block = 1 }
+for _, how in ipairs { "a plain loop", "gpu.loop" } do
+  local function plain(count, step) for _ = 1, count do step() end end
+  harness.report("a trace of a million launches in " .. how .. ", all there", harness.wall(function()
+    assert(#gpu.trace(function() (how == "gpu.loop" and gpu.loop or plain)(1e6, function() empty() end) end) == 1e6)
+  end), "s")
+end
+
 local METRICS = { "dram__bytes.sum", "lts__t_sector_hit_rate.pct", "sm__warps_active.avg.pct_of_peak_sustained_active", "smsp__inst_executed.sum" }
 local counted = harness.script("counted.lua", ([[
 local n, module = 1 << 26, gpu.module(gpu.source "%s")

@@ -12,7 +12,8 @@ local command = {}
 function command.declare(parser)
   parser:description "Runs a Lua script that compiles, launches and times CUDA kernels. With no script, starts the REPL."
   parser:usage "Usage: culua [options] [SCRIPT.lua [arguments]]\n       culua compile|doctor|report|compare|rerun|merge ..."
-  parser:epilog "Exit status: 0 fine, 1 error, 2 usage, 3 some rows failed, 130 interrupted.\nEach command has its own --help."
+  parser:epilog("Exit status: 0 fine, 1 error, 2 usage, 3 some rows failed, 130 interrupted.\nEach command has its own --help.\n"
+    .. "These experiments can be run by name: saxpy, gemm, clocks, phases, atomics, mcml.")
   parser:add_help(false)
   parser:argument("script", "The script, or - for standard input, and its arguments; put -- before any that begin with -.")
     :args "*":argname "SCRIPT.lua"
@@ -87,11 +88,24 @@ local function set_arg(given, program)
   rawset(_G, "arg", arg)
 end
 
+---A name that is no file may be one of the experiments that come with culua, installed or in its source tree.
+---@param name? string
+---@return string?
+local function find_script(name)
+  local bundled = name and not core.realpath(name) and (name:match "^scripts/([%w_]+)%.lua$" or name:match "^([%w_]+)$")
+  for _, folder in ipairs(bundled and { "/../share/culua/scripts/", "/../scripts/" } or {}) do
+    local path = core.realpath(util.folder_of(core.program) .. folder .. bundled .. ".lua")
+    if path then return path end
+  end
+  return name
+end
+
 ---@param given table
 ---@param parser any
 ---@param arguments string[]
 ---@return integer?
 function command.run(given, parser, arguments)
+  given.script[1] = find_script(given.script[1])
   local path = given.script[1]
   if given.version then return util.output(("culua %s (%s)\n"):format(core.version, _VERSION)) end
   if given.help then return show_help(parser, path) end

@@ -1,0 +1,80 @@
+---@meta culua.core
+-- What the C bindings give the Lua library. Each function is described where it is defined.
+
+---@class Compilation
+---@field wait fun(self: Compilation): table, string
+---@field ptx fun(self: Compilation): string
+---@field again fun(self: Compilation, changes: table): Compilation
+---@field load fun(self: Compilation): Image
+---@field cancel fun(self: Compilation)
+
+---@class Image
+---@field variable fun(self: Image, number: integer, element: gpu.Element): gpu.Buffer
+
+---@class Scope
+---@field close fun(self: Scope)
+---@field save fun(self: Scope)
+---@field restore fun(self: Scope): boolean
+
+---@class Core
+---@field version string
+---@field program string
+---@field cores integer
+---@field most_samples integer
+---@field most_counters integer
+---@field null lightuserdata
+---@field buffer_methods table<string, function>
+---@field raise fun(message: string, kind?: string)
+---@field attempt fun(body: function, ...: any): boolean, any, any, any
+---@field rethrow fun(problem: any, kind?: string)
+---@field suggest fun(word: string, choices: string[]): string
+---@field describe fun(value: any): string
+---@field check_options fun(options: any, what: string, keys: string[])
+---@field check_whole fun(value: any, what: string, least?: integer, most?: integer): integer
+---@field check_real fun(value: any, what: string, least?: number): number
+---@field realpath fun(path: string): string?, any
+---@field terminal_width fun(file: file*): integer?
+---@field text_width fun(text: string): integer
+---@field digest fun(text: string): string
+---@field lock fun(file: file*): boolean
+---@field truncate fun(file: file*, size: integer): boolean?
+---@field make_folder fun(path: string): boolean?, string?
+---@field change_folder fun(path: string): boolean?, string?
+---@field scratch_folder fun(): string
+---@field remove_tree fun(path: string)
+---@field embedded fun(path: string): string
+---@field toolkit fun(): string, string
+---@field follow_parent fun()
+---@field signal_children fun()
+---@field encode fun(value: any): string
+---@field decode fun(text: string): table?, string?
+---@field object fun(map: table): table
+---@field choose fun(device: integer|string, sanitize?: boolean)
+---@field properties fun(): gpu.Device
+---@field startup fun(): table
+---@field generation fun(): integer
+---@field set_timeout fun(seconds?: number, is_deadline?: boolean)
+---@field count_buffers fun(): integer, integer
+---@field scope fun(): Scope
+---@field watch fun(): userdata
+---@field conditions fun(): integer?, string?
+---@field type fun(description: any): any
+---@field layout fun(element: gpu.Element): integer, string?, integer?
+---@field random fun(element: any, count: any, seed: integer, sequence: integer, min: any, max: any): gpu.Buffer
+---@field read_file fun(element: string, count: integer, file: file*, offset: integer): gpu.Buffer
+---@field compile fun(job: table, source: string): Compilation
+---@field kernel fun(image: Image, number: integer, facts: table): gpu.Kernel
+---@field occupancy function
+---@field now fun(): number
+---@field sync fun()
+---@field time fun(work: function): { gpu: number, wall: number }
+---@field measure fun(work: function, method: Method): table
+---@field summarize fun(samples: number[], rule?: table, seconds_spent?: number): table, integer
+---@field trace fun(on: boolean)
+---@field take_trace fun(): gpu.TraceRecord[]
+---@field open_editor fun(history_file?: string)
+---@field read_line fun(prompt: string, complete: function): string?
+---@field remember fun(line: string, history_file?: string)
+local core = {}
+
+return core

@@ -1,0 +1,66 @@
+// For gpu.random.
+namespace culua {
+
+// Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
+__device__ Pack<unsigned> philox(u64 counter, u64 sequence, u64 seed) {
+  unsigned a = counter, b = counter >> 32, c = sequence, d = sequence >> 32, low = seed, high = seed >> 32;
+  for (int round = 0; round < 10; round++, low += 0x9E3779B9, high += 0xBB67AE85) {
+    const u64 first = 0xD2511F53ull * a, second = 0xCD9E8D57ull * c;
+    a = second >> 32 ^ b ^ low, b = second, c = first >> 32 ^ d ^ high, d = first;
+  }
+  return {{a, b, c, d}};
+}
+
+#if FRACTION_BITS == 53
+typedef u64 Draw;
+__device__ Value uniform(Draw draw) { return (draw >> 11) * 0x1p-53; }
+#elif FRACTION_BITS == 24
+typedef unsigned Draw;
+__device__ Value uniform(Draw draw) { return (draw >> 8) * 0x1p-24f; }
+#elif FRACTION_BITS
+typedef unsigned short Draw;
+__device__ Value uniform(Draw draw) { return (draw >> (16 - FRACTION_BITS)) * (1.f / (1 << FRACTION_BITS)); }
+#endif
+
+// Element i depends on i, the sequence and the seed alone, so it is the same for any launch on any device.
+template <class Draw, class Make>
+__device__ void generate(T *to, u64 count, u64 sequence, u64 seed, Make make) {
+  constexpr int per_pack = Pack<T>::count, per_call = Pack<Draw>::count;
+  for_each_index((count + per_pack - 1) / per_pack, [=](u64 i) {
+    Pack<T> made;
+#pragma unroll
+    for (int call = 0; call < per_pack / per_call; call++) {
+      const auto draws = bits_of<Pack<Draw>>(philox(i * (per_pack / per_call) + call, sequence, seed));
+#pragma unroll
+      for (int j = 0; j < per_call; j++) made.items[call * per_call + j] = make(draws.items[j]);
+    }
+    if ((i + 1) * per_pack <= count) {
+      ((Pack<T> *)to)[i] = made;
+    } else {
+#pragma unroll
+      for (int j = 0; j < per_pack; j++)
+        if (i * per_pack + j < count) to[i * per_pack + j] = made.items[j];
+    }
+  });
+}
+
+// Floats lie in [min, max), and `last` is the greatest of them. Integers lie in [min, last].
+__global__ void random(u64 to, u64 count, u64 sequence, u64 seed, Wide min, Wide max, Wide last) {
+#if FRACTION_BITS
+  const Value low = min, high = max, top = last, width = high - low;
+  generate<Draw>((T *)to, count, sequence, seed, [=](Draw draw) {
+    const Value value = fma(uniform(draw), width, low);
+    return T(value < top ? value : top);
+  });
+#else
+  const u64 range = u64(last) - u64(min) + 1;
+  if ((BITS)range == 0)
+    generate<BITS>((T *)to, count, sequence, seed, [](BITS draw) { return T(draw); });
+  else if ((range & (range - 1)) == 0)
+    generate<BITS>((T *)to, count, sequence, seed, [=](BITS draw) { return T(min + (draw & (range - 1))); });
+  else
+    generate<u64>((T *)to, count, sequence, seed, [=](u64 draw) { return T(min + __umul64hi(draw, range)); });
+#endif
+}
+
+} // namespace culua

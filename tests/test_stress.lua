@@ -1,0 +1,82 @@
+local T = require "support"
+local test, equal = T.test, T.equal
+
+test("100 faults, hangs and killed workers leave every good row right, and nothing behind", function()
+  local folder = T.folder { ["s.lua"] = T.PRELUDE .. [==[
+    local function shell(command) local pipe <close> = io.popen(command) return pipe:read "a" end
+    local function holdings()
+      collectgarbage()
+      gpu.zeros("int", 1):free()
+      local free = gpu.free_memory()
+      return shell [[ls /proc/$PPID/fd | wc -l; grep -c memfd /proc/$PPID/maps; wc -w </proc/$PPID/task/$PPID/children]], free
+    end
+    local TROUBLE = { "fault", "fault", "fault", "hang", "kill" }
+    local function sweep(points)
+      return gpu.sweep {
+        axes = { i = gpu.range(1, points) }, samples = 3, timeout = 0.25, mode = "warm",
+        common = function() return gpu.random("int", 1000, { max = 9 }) end,
+        setup = function(p, x)
+          local trouble = p.i % 2 == 0 and TROUBLE[p.i // 2 % 5 + 1]
+          if trouble == "kill" then shell [[for p in $(cat /proc/$PPID/task/$PPID/children); do [ $p = $$ ] || kill -9 $p; done]] end
+          return { x = x, before = x:sum(), trouble = trouble }
+        end,
+        run = function(p, d)
+          K.add { threads = 1000 }(1000, d.x, p.i)
+          if d.trouble == "fault" then K.poke(ONE)(d.x, 1 << 40) elseif d.trouble == "hang" then K.spin(ONE)(15) end
+        end,
+        check = function(p, d) return d.x:sum() == d.before + 1000 * p.i end,
+      }
+    end
+    sweep(1)
+    local held, free = holdings()
+    for _, row in ipairs(sweep(200).rows) do
+      local trouble = row.params.i % 2 == 0 and TROUBLE[row.params.i // 2 % 5 + 1]
+      assert(row.status == (trouble == "hang" and "timeout" or trouble and "fault" or "ok"), row.params.i .. row.status .. tostring(row.message))
+    end
+    local held_after, free_after = holdings()
+    assert(held_after == held, held .. held_after)
+    assert(free_after >= free - (16 << 20), "device memory was left behind")
+    io.stderr:write "all well"]==] }
+  equal(T.expect(3, folder, "mkdir tmp; TMPDIR=$PWD/tmp culua s.lua").err, "all well")
+  equal(T.expect(0, folder, "ls tmp").out, "")
+end)
+
+test("cycles of making and dropping every kind of object give all device memory back", function()
+  local function cycle(count)
+    for i = 1, count do
+      local b, stream = gpu.alloc("int", 1000 + i), gpu.stream()
+      T.kernel "add" { grid = 1, block = 1, stream = stream }(1, b, 1)
+      gpu.event():record(stream)
+      if i % 100 == 0 then gpu.pinned("int", 1000 + i):copy(b) end
+      if i % 2 == 0 then b:free() end
+    end
+    collectgarbage()
+    return gpu.free_memory(), require("culua.core").count_buffers()
+  end
+  local free, buffers = cycle(1000)
+  local free_after, buffers_after = cycle(3000)
+  equal(buffers_after, buffers)
+  T.between(free_after, free - (T.on_gpu and 64 << 20 or 0), math.huge)
+end)
+
+test("a signal at any moment ends the run cleanly", function()
+  local folder = T.folder { ["s.lua"] = T.PRELUDE .. [[
+    gpu.sweep { axes = { i = gpu.range(1, 1e5) }, samples = 3, setup = function() return gpu.zeros("int", 1000) end,
+      run = function(_, x) K.add { threads = 1000 }(1000, x, 1) end }]] }
+  math.randomseed(5)
+  for _, signal in ipairs { "INT", "INT", "INT", "INT", "INT", "TERM", "HUP" } do
+    local result = T.run(folder, ("rm -f r; timeout --preserve-status -k 20 -s %s %.3f $CULUA --device $DEVICE s.lua --out r >/dev/null")
+      :format(signal, math.random() ^ 2 + 0.005))
+    equal(result.status, ({ INT = 130, TERM = 143, HUP = 129 })[signal], result.err)
+    T.expect(0, folder, "! test -s r || $CULUA report r")
+  end
+end)
+
+test("a killed compiler is an error, and the next compile works", function()
+  local result = T.script(0, [[
+    gpu.zeros("int", 1)
+    local killer <close> = io.popen "sleep 0.15; for t in /proc/$PPID/task/*; do [ $t = /proc/$PPID/task/$PPID ] || kill -9 $(cat $t/children); done 2>&1"
+    print(pcall(gpu.kernel, "#include <curand_kernel.h>\n#include <cub/block/block_scan.cuh>", { cache = false }))
+    print(gpu.kernel("__global__ void k() {}", { cache = false }).name)]])
+  T.matches(result.out, "^false[^\n]*the compiler was killed by signal 9[^\n]*\nk\n$")
+end)
