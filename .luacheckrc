@@ -1,7 +1,8 @@
 std = "lua54"
-max_line_length = 140
+max_line_length = 120
+max_string_line_length = false -- kernels and scripts in long strings
 read_globals = { "gpu" }
 exclude_files = { "build" }
 -- Definitions for the type checker have no bodies.
-files["bindings/lua/api.lua"] = { globals = { "gpu" }, ignore = { "2..", "631" } }
+files["bindings/culua/api.lua"] = { globals = { "gpu" }, ignore = { "2..", "631" } }
 files["bindings/core.d.lua"] = { ignore = { "2..", "631" } }

@@ -19,7 +19,7 @@ LDLIBS += -Wl,-Bstatic -Wl,--whole-archive -llua5.4 -Wl,--no-whole-archive -ljan
   -lzstd -lstdc++ -lgomp -ledit -ltinfo -lbsd -lmd -Wl,-Bdynamic -Wl,--as-needed -lm '-Wl,--export-dynamic-symbol=lua*' -Wl,--export-dynamic-symbol=fopen
 
 SOURCES := $(wildcard host/*/*.c bindings/*.c)
-EMBEDDED := $(shell find bindings/lua -type f) $(wildcard kernels/runtime/* kernels/include/* host/cpu/include/*) \
+EMBEDDED := $(shell find bindings/culua -type f) $(wildcard kernels/runtime/* kernels/include/* host/cpu/include/*) \
   host/cpu/abi.h
 
 .PHONY: all run test test-asan bench lint docs install uninstall dist clean
@@ -35,7 +35,7 @@ $(BUILD)/ready: .make/packages.sh .make/cuda.sh
 	@touch $@
 
 $(BUILD)/embedded_files.c: $(EMBEDDED) .make/embed.sh $(BUILD)/ready
-	@.make/embed.sh $(EMBEDDED) bindings/lua/argparse.lua=$(BUILD)/argparse.lua >$@
+	@.make/embed.sh $(EMBEDDED) bindings/culua/argparse.lua=$(BUILD)/argparse.lua >$@
 
 # $(call program,OBJECT FOLDER,PROGRAM,EXTRA FLAGS)
 define program

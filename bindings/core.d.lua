@@ -24,7 +24,7 @@
 ---@field most_counters integer
 ---@field null lightuserdata
 ---@field buffer_methods table<string, function>
----@field raise fun(message: string, kind?: string)
+---@field raise fun(message: string, kind?: string): any
 ---@field attempt fun(body: function, ...: any): boolean, any, any, any
 ---@field rethrow fun(problem: any, kind?: string)
 ---@field suggest fun(word: string, choices: string[]): string
@@ -56,7 +56,7 @@
 ---@field set_timeout fun(seconds?: number, is_deadline?: boolean)
 ---@field count_buffers fun(): integer, integer
 ---@field scope fun(): Scope
----@field watch fun(): userdata
+---@field watch fun(): table
 ---@field conditions fun(): integer?, string?
 ---@field type fun(description: any): any
 ---@field layout fun(element: gpu.Element): integer, string?, integer?

@@ -1,4 +1,4 @@
-// Starts Lua and hands the command line to lua/cli.lua, or becomes a worker.
+// Starts Lua and hands the command line to culua/cli.lua, or becomes a worker.
 #include "bindings/allocator.h"
 #include "bindings/bindings.h"
 #include "host/base/embedded.h"
@@ -21,12 +21,12 @@ static int open_core(lua_State *L) {
   return 1;
 }
 
-// "culua.a.b" is bindings/lua/a/b.lua, as it was when the program was built.
+// "culua.a.b" is bindings/culua/a/b.lua, as it was when the program was built.
 static int search_library(lua_State *L) {
   const char *name = luaL_checkstring(L, 1);
   if (!starts_with(name, "culua.")) return 0;
   const char *path = luaL_gsub(L, name + strlen("culua."), ".", "/");
-  const Embedded *file = embedded_find(lua_pushfstring(L, "bindings/lua/%s.lua", path));
+  const Embedded *file = embedded_find(lua_pushfstring(L, "bindings/culua/%s.lua", path));
   if (!file) return 0;
   if (luaL_loadbuffer(L, file->text, file->end - file->text, lua_pushfstring(L, LIBRARY_CHUNK "%s", path)) !=
       LUA_OK)

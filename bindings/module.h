@@ -1,4 +1,4 @@
-// The loaded part of a module. The object that scripts see is in lua/module.lua.
+// The loaded part of a module. The object that scripts see is in culua/module.lua.
 #pragma once
 #include "bindings/bindings.h"
 #include "host/device/module.h"

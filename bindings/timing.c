@@ -21,9 +21,9 @@ static int run_timed(lua_State *L) {
   DeviceObject *start = lua_touserdata(L, 2), *stop = start + 1;
   Origin origin = origin_here(L);
   Handle handle;
-  double gpu, began;
+  double gpu = 0;
   check(L, object_handle(start, &handle) && object_handle(stop, &handle) && device_await(device_ticket()));
-  began = clock_now();
+  double began = clock_now();
   check(L, event_record(start, origin));
   lua_pushvalue(L, 1);
   lua_call(L, 0, 0);

@@ -72,7 +72,7 @@ static bool store_real(lua_State *L, int index, const Type *type, char *to) {
 }
 
 static lua_Integer pointee_key(const Conversion *conversion, const char *at) {
-  return (lua_Integer)(conversion->offset + (at - conversion->memory));
+  return (lua_Integer)conversion->offset + (at - conversion->memory);
 }
 
 static bool store_pointer(lua_State *L, int index, const Type *type, char *to, Conversion *conversion) {

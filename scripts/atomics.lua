@@ -15,7 +15,11 @@ __global__ void folk(int counter, int iters) {
   }
 }]]
 local ran, problem = pcall(gpu.time, function() folk { grid = 1, block = 3 }(0, folk_iters) end)
-io.stderr:write("The folk test ", ran and "ran, but has no result to check." or "fails: " .. tostring(problem):match "[^\n]*", "\n\n")
+io.stderr:write(
+  "The folk test ",
+  ran and "ran, but has no result to check." or "fails: " .. tostring(problem):match "[^\n]*",
+  "\n\n"
+)
 
 -- Thread t adds to counters[t * stride]. The stride is an argument, so that the compiler cannot merge the additions.
 local module = gpu.module [[
@@ -49,9 +53,7 @@ local STRIDES = { ["one address"] = 0, ["adjacent words"] = 1, ["separate lines"
 ---Up to 256 threads are one block; more are rounded up to whole blocks.
 ---@param p table
 ---@return integer
-local function threads_of(p)
-  return p.threads <= 256 and p.threads or -(-p.threads // 256) * 256
-end
+local function threads_of(p) return p.threads <= 256 and p.threads or -(-p.threads // 256) * 256 end
 
 ---@param name string
 ---@param kinds string[]
@@ -71,7 +73,11 @@ local function count_with(name, kinds, check)
     mode = "warm",
     setup = function(p) return gpu.zeros("unsigned", (threads_of(p) - 1) * STRIDES[p.layout] + 1) end,
     run = function(p, counters)
-      module:kernel(p.kind) { threads = p.threads, block = math.min(p.threads, 256) }(counters, STRIDES[p.layout], p.iters)
+      module:kernel(p.kind) { threads = p.threads, block = math.min(p.threads, 256) }(
+        counters,
+        STRIDES[p.layout],
+        p.iters
+      )
     end,
     check = function(p, counters) return check(p, counters, threads_of(p) * p.iters) end,
     items = function(p) return threads_of(p) * p.iters end,
@@ -79,10 +85,18 @@ local function count_with(name, kinds, check)
   }
 end
 
-local results = count_with("atomic additions", { "global", "shared", "aggregated" }, function(p, counters, added)
-  return counters:sum() == added and (p.layout == "one address" or counters:max() == p.iters)
-end)
-count_with("plain ++, which loses updates", { "plain" }, function(_, counters, added) return counters[1] >= 1 and counters[1] <= added end)
+local results = count_with(
+  "atomic additions",
+  { "global", "shared", "aggregated" },
+  function(p, counters, added)
+    return counters:sum() == added and (p.layout == "one address" or counters:max() == p.iters)
+  end
+)
+count_with(
+  "plain ++, which loses updates",
+  { "plain" },
+  function(_, counters, added) return counters[1] >= 1 and counters[1] <= added end
+)
 
 local verdicts, one_address = {}, nil
 for _, row in ipairs(results.rows) do
@@ -91,11 +105,16 @@ for _, row in ipairs(results.rows) do
   if p.kind == "global" and p.layout == "adjacent words" and row.time and one_address and one_address.time then
     local ratio = one_address.time / row.time
     verdicts[#verdicts + 1] = {
-      threads = p.threads, iters = p.iters, ratio = ratio,
+      threads = p.threads,
+      iters = p.iters,
+      ratio = ratio,
       verdict = ratio > 2 and "different variables are served side by side" or "no clear difference",
     }
   end
 end
 if #verdicts > 0 then
-  gpu.table(verdicts, { "threads", "iters", { "ratio", title = "one address / adjacent words", format = "%.1fx" }, "verdict" })
+  gpu.table(
+    verdicts,
+    { "threads", "iters", { "ratio", title = "one address / adjacent words", format = "%.1fx" }, "verdict" }
+  )
 end

@@ -21,13 +21,18 @@ local competitors, current_load = {}, "none"
 ---@param load string
 local function compete(load)
   if load == current_load then return end
-  for _, pipe in ipairs(competitors) do pipe:close() end
+  for _, pipe in ipairs(competitors) do
+    pipe:close()
+  end
   competitors, current_load = {}, load
   local nproc <close> = assert(io.popen "nproc")
   for i = 1, load == "cpu" and hogs * nproc:read "n" or load == "gpu" and 1 or 0 do
-    competitors[i] = io.popen(("exec '%s' --device %s -e '%s'"):format(arg[-1]:gsub("'", "'\\''"), gpu.device.id, HOGS[load]))
+    competitors[i] =
+      io.popen(("exec '%s' --device %s -e '%s'"):format(arg[-1]:gsub("'", "'\\''"), gpu.device.id, HOGS[load]))
   end
-  for _, pipe in ipairs(competitors) do assert(pipe:read "l", "a competing process did not start") end
+  for _, pipe in ipairs(competitors) do
+    assert(pipe:read "l", "a competing process did not start")
+  end
 end
 
 ---@param p table
@@ -45,7 +50,9 @@ end
 ---@param d table
 local function iterate(p, d)
   local step = stepper(p, d)
-  for _ = 1, p.iters do step() end
+  for _ = 1, p.iters do
+    step()
+  end
 end
 
 ---Each clock's median over a few runs, in milliseconds.
@@ -82,11 +89,16 @@ local results = gpu.sweep {
   mode = "wall",
   samples = 5,
   common = function(group) compete(group.load) end,
-  setup = function() return { from = gpu.alloc("float2", n // 2):fill { 0, 1 }:view "float", to = gpu.alloc("float", n) } end,
+  setup = function()
+    return { from = gpu.alloc("float2", n // 2):fill { 0, 1 }:view "float", to = gpu.alloc("float", n) }
+  end,
   run = iterate,
   -- Each step adds 1, and swaps the even and odd cells' extra.
   check = function(p, d)
-    gpu.expect(d.from:view "float2", gpu.alloc("float2", n // 2):fill { p.iters + p.iters % 2, p.iters + 1 - p.iters % 2 })
+    gpu.expect(
+      d.from:view "float2",
+      gpu.alloc("float2", n // 2):fill { p.iters + p.iters % 2, p.iters + 1 - p.iters % 2 }
+    )
   end,
   metrics = other_clocks,
 }
@@ -109,7 +121,9 @@ for _, row in ipairs(results.rows) do
   end
 end
 
-local columns = { "load", "iters", "grid" }
-for _, clock in ipairs(CLOCKS) do columns[#columns + 1] = { clock, format = "%.2fx" } end
+local columns = { "load", "iters", "grid" } ---@type (string|gpu.TableColumn)[]
+for _, clock in ipairs(CLOCKS) do
+  columns[#columns + 1] = { clock, format = "%.2fx" }
+end
 columns[#columns + 1] = { "moved", title = "grew by more than half" }
 if #changes > 0 then gpu.table(changes, columns) end

@@ -20,12 +20,20 @@ local function threads(p) return p.TILE_M // p.WORK_M * (p.TILE_N // p.WORK_N) e
 local results = gpu.sweep {
   name = ("gemm, %d x %d"):format(n, n),
   axes = {
-    { TILE_M = gpu.pow2(4, 8) }, { TILE_N = gpu.pow2(4, 8) }, { TILE_K = gpu.pow2(2, 5) },
-    { WORK_M = gpu.pow2(0, 4) }, { WORK_N = gpu.pow2(0, 3) }, { PAD = { 0, 4 } }, { PREFETCH = { 0, 1 } },
+    { TILE_M = gpu.pow2(4, 8) },
+    { TILE_N = gpu.pow2(4, 8) },
+    { TILE_K = gpu.pow2(2, 5) },
+    { WORK_M = gpu.pow2(0, 4) },
+    { WORK_N = gpu.pow2(0, 3) },
+    { PAD = { 0, 4 } },
+    { PREFETCH = { 0, 1 } },
   },
   where = function(p)
     local shared = 4 * p.TILE_K * (p.TILE_M + p.PAD + p.TILE_N)
-    return threads(p) >= 64 and threads(p) <= 1024 and shared <= 48 * 1024 and n % math.max(p.TILE_M, p.TILE_N, p.TILE_K) == 0
+    return threads(p) >= 64
+      and threads(p) <= 1024
+      and shared <= 48 * 1024
+      and n % math.max(p.TILE_M, p.TILE_N, p.TILE_K) == 0
   end,
   search = search,
   budget = search ~= "all" and { points = points } or nil,
@@ -35,8 +43,13 @@ local results = gpu.sweep {
     reference { threads = { n, n } }(n, a, b, want)
     return { a = a, b = b, want = want }
   end,
-  setup = function(_, common) return { a = common.a, b = common.b, want = common.want, c = gpu.alloc("float", n * n) } end,
-  run = function(p, d, gemm) gemm { grid = { n // p.TILE_N, n // p.TILE_M }, block = threads(p) }(n, d.a, d.b, d.c) end,
+  setup = function(_, common)
+    common.c = gpu.alloc("float", n * n)
+    return common
+  end,
+  run = function(p, d, gemm)
+    gemm { grid = { n // p.TILE_N, n // p.TILE_M }, block = threads(p) }(n, d.a, d.b, d.c)
+  end,
   check = function(_, d) gpu.expect(d.c, d.want, { rtol = 1e-4 }) end,
   flops = 2 * n ^ 3,
   metrics = function(_, _, _, gemm) return { registers = gemm.registers, spills = gemm.spills } end,
@@ -45,7 +58,9 @@ local results = gpu.sweep {
 local best, ties = results:best()
 if best then
   local defines = {}
-  for name, value in pairs(best.params) do defines[#defines + 1] = ("-D%s=%d"):format(name, value) end
+  for name, value in pairs(best.params) do
+    defines[#defines + 1] = ("-D%s=%d"):format(name, value)
+  end
   table.sort(defines)
   io.stderr:write(("\nBest: %s, with %d tied\n"):format(table.concat(defines, " "), #ties))
 end

@@ -31,7 +31,11 @@ skin A
 ]]
 
 local models, warning
-if input == "" then models = mci.parse(SKIN, "skin") else models, warning = mci.read(input) end
+if input == "" then
+  models = mci.parse(SKIN, "skin")
+else
+  models, warning = mci.read(input)
+end
 if warning then io.stderr:write(warning, "\n") end
 if input ~= "" then mco.check_names(models, { overwrite = overwrite, leave_folder = leave_folder }) end
 if photons < 0 or photons > 1e12 then error("photons must be from 1 to 1e12", 0) end
@@ -59,8 +63,16 @@ for i, model in ipairs(models) do
   local outcome = simulation:outcome()
   check_balance(outcome, model.photons)
   if input ~= "" then mco.write(model, outcome, seconds) end
-  rows[i] = { run = model.name, photons = model.photons, specular = outcome.specular, balance = outcome.balance or 0 / 0, time = seconds }
-  for key, standard_error in pairs(outcome.errors) do rows[i][key], rows[i][key .. "_error"] = outcome[key], standard_error end
+  rows[i] = {
+    run = model.name,
+    photons = model.photons,
+    specular = outcome.specular,
+    balance = outcome.balance,
+    time = seconds,
+  }
+  for key, standard_error in pairs(outcome.errors) do
+    rows[i][key], rows[i][key .. "_error"] = outcome[key], standard_error
+  end
 end
 
 local columns = { "run", "photons", { "specular", format = "%.6f" } }
@@ -84,7 +96,11 @@ end
 
 gpu.sweep {
   name = "throughput; every row's tallies are identical to the bit",
-  axes = { { photons = { -(-skin.photons // 10), skin.photons } }, { grid = { -(-sms // 2), sms, 2 * sms } }, { block = { 256, 512, 1024 } } },
+  axes = {
+    { photons = { -(-skin.photons // 10), skin.photons } },
+    { grid = { -(-sms // 2), sms, 2 * sms } },
+    { block = { 256, 512, 1024 } },
+  },
   by = { "photons" },
   mode = "wall",
   common = function(group)
@@ -94,6 +110,8 @@ gpu.sweep {
   end,
   setup = function(p, want) return { simulation = prepare(p), want = want } end,
   run = function(_, d) d.simulation:finish() end,
-  check = function(_, d) return d.simulation:fingerprint() == d.want, "the tallies differ from those of the default launch" end,
+  check = function(_, d)
+    return d.simulation:fingerprint() == d.want, "the tallies differ from those of the default launch"
+  end,
   items = function(p) return p.photons end,
 }

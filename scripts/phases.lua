@@ -44,18 +44,28 @@ phase("first launch", launch)
 phase("later launch", launch)
 phase("download", function() sum = c:bytes() end)
 phase("free", function()
-  for _, buffer in ipairs { one_int, a, b, c } do buffer:free() end
+  for _, buffer in ipairs { one_int, a, b, c } do
+    buffer:free()
+  end
 end)
 assert(sum == string.pack("f", 3):rep(n), "the sum is wrong")
 
 local total = 0
-for _, each in ipairs(phases) do total = total + each.time end
-for _, each in ipairs(phases) do each.share = 100 * each.time / total end
+for _, each in ipairs(phases) do
+  total = total + each.time
+end
+for _, each in ipairs(phases) do
+  each.share = 100 * each.time / total
+end
 gpu.table(phases, { "phase", { "time", unit = "s" }, { "share", format = "%.1f%%" } })
 local hidden = startup.driver + startup.context
-io.stderr:write(("\nA CUDA program's first call also starts the driver and makes the context. If it allocates one int, that seems to\n"
-  .. "take %.0f ms, or %.0f times as long as the three arrays; the allocation itself is %.2f%% of it.\n")
-  :format(1e3 * (hidden + small), (hidden + small) / large, 100 * small / (hidden + small)))
+io.stderr:write(
+  (
+    "\nA CUDA program's first call also starts the driver and makes the context. If it allocates one int, that \z
+      seems to\n"
+    .. "take %.0f ms, or %.0f times as long as the three arrays; the allocation itself is %.2f%% of it.\n"
+  ):format(1e3 * (hidden + small), (hidden + small) / large, 100 * small / (hidden + small))
+)
 
 gpu.sweep {
   name = "copying one array",
@@ -84,7 +94,9 @@ gpu.sweep {
   name = ("the addition on %d multiprocessors"):format(gpu.device.sms),
   axes = { grid = { blocks, 64, 128, 256, 512, 1024, 4096, -(-n // threads) } },
   baseline = { grid = blocks },
-  common = function() return { a = gpu.array("float", ones), b = gpu.array("float", twos), c = gpu.alloc("float", n) } end,
+  common = function()
+    return { a = gpu.array("float", ones), b = gpu.array("float", twos), c = gpu.alloc("float", n) }
+  end,
   run = function(p, d) add { grid = p.grid, block = threads }(n, d.a, d.b, d.c) end,
   check = function(_, d) gpu.expect(d.c, 3) end,
   bytes = 12 * n,

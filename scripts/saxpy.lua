@@ -29,7 +29,9 @@ gpu.sweep {
   end,
   run = function(p, d)
     local launch = saxpy { grid = p.grid, block = block }
-    for _ = 1, p.iters do launch(n, a, d.x, d.y) end
+    for _ = 1, p.iters do
+      launch(n, a, d.x, d.y)
+    end
   end,
   check = function(p, d) gpu.expect(d.y, d.want, { rtol = p.iters * 2 ^ -23 }) end,
   bytes = function(p) return 12 * n * p.iters end,

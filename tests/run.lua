@@ -11,7 +11,9 @@ end
 local chosen = {}
 for _, test in ipairs(support.tests) do
   local wanted = #arg == 0
-  for _, pattern in ipairs(arg) do wanted = wanted or test[1]:find(pattern) end
+  for _, pattern in ipairs(arg) do
+    wanted = wanted or test[1]:find(pattern)
+  end
   chosen[#chosen + 1] = wanted and test or nil
 end
 

@@ -17,11 +17,14 @@ function support.begin_file(name) current_file = name end
 function support.clean_up() core.remove_tree(scratch) end
 
 function support.test(name, body)
-  table.insert(support.tests, { current_file .. "." .. name:gsub("%.", ","), function()
-    local started = gpu.now()
-    body()
-    if os.getenv "CULUA_TEST_TIMES" then io.stderr:write(("%6.2f s %s\n"):format(gpu.now() - started, name)) end
-  end })
+  table.insert(support.tests, {
+    current_file .. "." .. name:gsub("%.", ","),
+    function()
+      local started = gpu.now()
+      body()
+      if os.getenv "CULUA_TEST_TIMES" then io.stderr:write(("%6.2f s %s\n"):format(gpu.now() - started, name)) end
+    end,
+  })
 end
 
 function support.gpu_test(name, body)
@@ -39,12 +42,16 @@ function support.cpu_test(name, body)
 end
 
 function support.contains(text, ...)
-  for _, part in ipairs { ... } do luaunit.assertStrContains(text, part) end
+  for _, part in ipairs { ... } do
+    luaunit.assertStrContains(text, part)
+  end
   return text
 end
 
 function support.lacks(text, ...)
-  for _, part in ipairs { ... } do luaunit.assertNotStrContains(text, part) end
+  for _, part in ipairs { ... } do
+    luaunit.assertNotStrContains(text, part)
+  end
 end
 
 function support.matches(text, pattern) luaunit.assertStrContains(text, pattern, true) end
@@ -96,15 +103,21 @@ function support.folder(files)
   folders = folders + 1
   local path = scratch .. "/" .. folders
   assert(core.make_folder(path))
-  for name, text in pairs(files or {}) do support.write(path .. "/" .. name, text) end
+  for name, text in pairs(files or {}) do
+    support.write(path .. "/" .. name, text)
+  end
   return path
 end
 
 -- Runs a shell command in a folder. CULUA is the program, and culua the same on the device under test.
 function support.run(folder, command)
-  local prelude = ("cd %s; CULUA=%s; DEVICE=%s; "):format(support.quote(folder), support.quote(core.program), support.device)
-    .. 'culua() { "$CULUA" --device "$DEVICE" "$@"; }; '
-  local out, status = support.shell(("%s{ %s\n} 2>%s </dev/null"):format(prelude, command, support.quote(scratch .. "/stderr")))
+  local prelude = ("cd %s; CULUA=%s; DEVICE=%s; "):format(
+    support.quote(folder),
+    support.quote(core.program),
+    support.device
+  ) .. 'culua() { "$CULUA" --device "$DEVICE" "$@"; }; '
+  local out, status =
+    support.shell(("%s{ %s\n} 2>%s </dev/null"):format(prelude, command, support.quote(scratch .. "/stderr")))
   return { out = out, err = support.read(scratch .. "/stderr"), status = status }
 end
 
@@ -128,7 +141,9 @@ end
 
 function support.column(rows, key)
   local values = {}
-  for i, row in ipairs(rows) do values[i] = row[key] == nil and row.params[key] or row[key] end
+  for i, row in ipairs(rows) do
+    values[i] = row[key] == nil and row.params[key] or row[key]
+  end
   return values
 end
 
@@ -163,7 +178,7 @@ support.FAR = 1 << 40 -- an index that no buffer reaches
 
 function support.crash()
   local victim = gpu.zeros("int", 1)
-  support.kernel "poke" (support.ONE)(victim, support.FAR)
+  support.kernel "poke"(support.ONE)(victim, support.FAR)
   luaunit.assertFalse(pcall(gpu.sync))
 end
 

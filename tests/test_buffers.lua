@@ -2,8 +2,13 @@ local T = require "support"
 local test, equal, fails = T.test, T.equal, T.fails
 
 local INTEGERS = {
-  int8_t = { -128, 127 }, uint8_t = { 0, 255 }, short = { -32768, 32767 }, ["unsigned short"] = { 0, 65535 },
-  int = { -2147483648, 2147483647 }, unsigned = { 0, 4294967295 }, ["long long"] = { math.mininteger, math.maxinteger },
+  int8_t = { -128, 127 },
+  uint8_t = { 0, 255 },
+  short = { -32768, 32767 },
+  ["unsigned short"] = { 0, 65535 },
+  int = { -2147483648, 2147483647 },
+  unsigned = { 0, 4294967295 },
+  ["long long"] = { math.mininteger, math.maxinteger },
 }
 
 test("integers keep their whole range, and refuse what is beyond it", function()
@@ -25,7 +30,10 @@ test("64-bit unsigned numbers take bit patterns but not small negatives", functi
 end)
 
 test("16-bit floats round to nearest even, and every value survives a round trip", function()
-  equal(gpu.array("half", { 1, 2049, 2051, 65504, 2 ^ -24, 2 ^ -25, -0.1 }):read(), { 1, 2048, 2052, 65504, 2 ^ -24, 0, -0.0999755859375 })
+  equal(
+    gpu.array("half", { 1, 2049, 2051, 65504, 2 ^ -24, 2 ^ -25, -0.1 }):read(),
+    { 1, 2048, 2052, 65504, 2 ^ -24, 0, -0.0999755859375 }
+  )
   equal(gpu.array("bf16", { 257, 259, 1e38 }):bytes(), string.pack("<I2I2I2", 0x4380, 0x4382, 0x7E96))
   fails(function() gpu.array("half", { 65520 }) end, "out of its range")
   for name, finite in pairs { half = 0x7C00, bf16 = 0x7F80 } do
@@ -38,7 +46,9 @@ test("a new buffer is poisoned, and zeros are zeros", function()
   equal(gpu.alloc("uint8_t", 3):read(), { 255, 255, 255 })
   equal(gpu.zeros("double", 2):read(), { 0, 0 })
   local unwritten = gpu.alloc("float", 1000)
-  for _, method in ipairs { "sum", "min", "max" } do T.luaunit.assertNaN(unwritten[method](unwritten)) end
+  for _, method in ipairs { "sum", "min", "max" } do
+    T.luaunit.assertNaN(unwritten[method](unwritten))
+  end
   fails(function() gpu.expect(unwritten, unwritten) end, "1000 of 1000", "NaN", "was it ever written")
 end)
 
@@ -46,7 +56,9 @@ test("one NaN anywhere spoils sum, min and max", function()
   for _, at in ipairs { 1, 2, 4099, 100003 } do
     local b = gpu.random("float", 100003)
     b[at] = 0 / 0
-    for _, method in ipairs { "sum", "min", "max" } do T.luaunit.assertNaN(b[method](b)) end
+    for _, method in ipairs { "sum", "min", "max" } do
+      T.luaunit.assertNaN(b[method](b))
+    end
   end
 end)
 
@@ -70,7 +82,9 @@ test("fill, copy, sum and expect agree with Lua on slices at every alignment", f
       b:slice(other, count // 2):copy(b:slice(first + count // 4 + 1, count // 2))
       table.move(model, first + count // 4 + 1, first + count // 4 + count // 2, other)
       local total = 0
-      for i = first, other do total = total + model[i] end
+      for i = first, other do
+        total = total + model[i]
+      end
       T.near(b:slice(first, other - first + 1):sum(), total, 1e-6)
       gpu.expect(b:slice(first, count), value)
     end
@@ -88,7 +102,9 @@ test("indices start at 1 and are checked", function()
   local b = gpu.array("int", { 10, 20, 30 })
   b[2] = 21
   equal({ #b, b[1], b[2], b[3.0] }, { 3, 10, 21, 30 })
-  for _, index in ipairs { 0, 4, -1, 1.5 } do fails(function() return b[index] end, "start at 1", "the last is 3") end
+  for _, index in ipairs { 0, 4, -1, 1.5 } do
+    fails(function() return b[index] end, "start at 1", "the last is 3")
+  end
   fails(function() b:slice(2, 3) end, "from 0 to 2")
   fails(function() return b.summ end, "did you mean 'sum'")
   fails(function() b.sum() end, "colon")
@@ -148,7 +164,9 @@ end)
 
 test("garbage buffers are collected before memory runs out", function()
   local third = gpu.device.memory // 3
-  for _ = 1, 10 do equal(#gpu.alloc("char", third, { poison = false }), third) end
+  for _ = 1, 10 do
+    equal(#gpu.alloc("char", third, { poison = false }), third)
+  end
   local message = fails(function() gpu.alloc("char", gpu.device.memory * 2) end, "out of device memory")
   T.matches(message, "asked for [%d.]+ GiB, and [%d.]+ GiB of [%d.]+ GiB is free")
   fails(function() gpu.alloc("double", math.maxinteger) end, "out of device memory")
@@ -194,7 +212,10 @@ test("expect counts mismatches and names the first", function()
   equal(gpu.expect(got:slice(1, 4), 3, { atol = 2 }), true)
   fails(function() gpu.expect(got:slice(1, 1), math.huge, { rtol = 1 }) end, "1 of 1")
   fails(function() gpu.expect(got, { 1 }) end, "got 5 elements, wanted 1")
-  fails(function() gpu.expect(gpu.array("long long", { 1 << 60 }), (1 << 60) + 1) end, "wanted 1152921504606846977")
+  fails(
+    function() gpu.expect(gpu.array("long long", { 1 << 60 }), (1 << 60) + 1) end,
+    "wanted 1152921504606846977"
+  )
   fails(function() gpu.expect(gpu.array("float2", { { 1, 1 }, { 1, 2 } }), 1) end, "index 2, component 2")
 end)
 

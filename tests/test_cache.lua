@@ -21,7 +21,8 @@ local function project()
 end
 
 local function compile(folder, sizes, environment)
-  local result = T.expect(0, folder, ("sleep 0.01; XDG_CACHE_HOME=$PWD/cache %s $CULUA s.lua %s"):format(environment or "", sizes))
+  local result =
+    T.expect(0, folder, ("sleep 0.01; XDG_CACHE_HOME=$PWD/cache %s $CULUA s.lua %s"):format(environment or "", sizes))
   equal(result.err, "")
   return result.out
 end
@@ -41,7 +42,11 @@ end)
 test("a damaged entry is compiled again", function()
   local folder = project()
   compile(folder, "8")
-  for _, damage in ipairs { "truncate -s 100 $f", "truncate -s 0 $f", "printf X | dd of=$f bs=1 seek=900 conv=notrunc status=none" } do
+  for _, damage in ipairs {
+    "truncate -s 100 $f",
+    "truncate -s 0 $f",
+    "printf X | dd of=$f bs=1 seek=900 conv=notrunc status=none",
+  } do
     T.expect(0, folder, "for f in cache/culua/*; do " .. damage .. "; done")
     equal(compile(folder, "8 8"), "miss 8 hit 8 ")
   end
@@ -63,6 +68,8 @@ end)
 test("eight processes share one cache", function()
   local folder = project()
   T.expect(0, folder, "for i in 1 2 3 4 5 6 7 8; do XDG_CACHE_HOME=$PWD/cache $CULUA s.lua 4 8 12 >$i.out & done; wait")
-  for i = 1, 8 do equal(T.read(folder .. "/" .. i .. ".out"):gsub("%a+ ", ""), "4 8 12 ") end
+  for i = 1, 8 do
+    equal(T.read(folder .. "/" .. i .. ".out"):gsub("%a+ ", ""), "4 8 12 ")
+  end
   equal(T.expect(0, folder, "ls cache/culua | wc -l").out, "3\n")
 end)

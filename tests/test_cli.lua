@@ -1,7 +1,8 @@
 local T = require "support"
 local test, equal = T.test, T.equal
 
-local SWEEP = T.PRELUDE .. [[
+local SWEEP = T.PRELUDE
+  .. [[
 local n = gpu.param("n", 1 << 4, "how many")
 gpu.sweep {
   name = "demo", samples = 3, axes = { block = { 32, 64 }, shape = { { 2, 2 } }, label = { "a" } },
@@ -10,7 +11,8 @@ gpu.sweep {
 
 test("scripts come from files, -e and standard input, with arguments as in lua", function()
   local folder = T.folder {
-    ["sub/s.lua"] = "\239\187\191#!/usr/bin/env culua\r\nprint(arg[0], X, require 'beside', require 'gpu' == gpu, ...)\r\n",
+    ["sub/s.lua"] = "\239\187\191#!/usr/bin/env culua\r\nprint(arg[0], X, require 'beside', require 'gpu' == gpu, \z
+      ...)\r\n",
     ["sub/beside.lua"] = "return 'found'",
   }
   equal(T.expect(0, folder, "culua -e X=1 sub/s.lua a --seed 2 -- -b").out, "sub/s.lua\t1\tfound\ttrue\ta\t-b\n")
@@ -28,10 +30,18 @@ end)
 test("mistakes on the command line give status 2", function()
   local folder = T.folder { ["s.lua"] = SWEEP }
   local mistakes = {
-    ["--formt csv"] = "--format", ["--format cvs"] = "did you mean 'csv'", ["--set n"] = "NAME=VALUE",
-    ["--set n=1.5"] = "whole number", ["--set nn=1"] = "no such gpu.param", ["--axis blok=1"] = "did you mean 'block'",
-    ["--axis block=big"] = "takes a number", ["--axis 'block=pow2(1,99)'"] = "exponent", ["--device gpu"] = "--device",
-    ["--resume"] = "--out", ["--shard 3/2"] = "I/N", ["--timeout 0"] = "above 0",
+    ["--formt csv"] = "--format",
+    ["--format cvs"] = "did you mean 'csv'",
+    ["--set n"] = "NAME=VALUE",
+    ["--set n=1.5"] = "whole number",
+    ["--set nn=1"] = "no such gpu.param",
+    ["--axis blok=1"] = "did you mean 'block'",
+    ["--axis block=big"] = "takes a number",
+    ["--axis 'block=pow2(1,99)'"] = "exponent",
+    ["--device gpu"] = "--device",
+    ["--resume"] = "--out",
+    ["--shard 3/2"] = "I/N",
+    ["--timeout 0"] = "above 0",
   }
   for options, cause in pairs(mistakes) do
     local result = T.expect(2, folder, "culua s.lua " .. options)
@@ -46,26 +56,38 @@ test("--set keeps the default's type", function()
   equal(T.script(0, script, "--set 'n=1<<20' --set x=2^-1").out, "1048576\t0.5\tfalse\t|\n")
 end)
 
-test("--help lists the parameters without running the script", function()
-  T.matches(T.script(0, SWEEP .. " error 'ran'", "--help").out, "\nn +16 +how many\n")
-end)
+test(
+  "--help lists the parameters without running the script",
+  function() T.matches(T.script(0, SWEEP .. " error 'ran'", "--help").out, "\nn +16 +how many\n") end
+)
 
 test("--list and --axis need no GPU", function()
   local list = "CUDA_VISIBLE_DEVICES= $CULUA s.lua --list --format csv "
   local folder = T.folder { ["s.lua"] = SWEEP }
-  equal(T.expect(0, folder, list .. "--axis 'block=pow2(1,2),1e3' --axis shape=4x8").out, "block,label,shape\n2,a,4x8\n4,a,4x8\n1000,a,4x8\n")
-  equal(T.expect(0, folder, list .. "--axis 'label=f<1, 2>,7' --shard 2/2").out, "block,label,shape\n32,7,2x2\n64,7,2x2\n")
+  equal(
+    T.expect(0, folder, list .. "--axis 'block=pow2(1,2),1e3' --axis shape=4x8").out,
+    "block,label,shape\n2,a,4x8\n4,a,4x8\n1000,a,4x8\n"
+  )
+  equal(
+    T.expect(0, folder, list .. "--axis 'label=f<1, 2>,7' --shard 2/2").out,
+    "block,label,shape\n32,7,2x2\n64,7,2x2\n"
+  )
 end)
 
 test("--seed decides the unseeded random data", function()
-  local function draw(seed) return T.script(0, 'print(gpu.random("int", 1)[1], math.random(1e9))', "--seed " .. seed).out end
+  local function draw(seed)
+    return T.script(0, 'print(gpu.random("int", 1)[1], math.random(1e9))', "--seed " .. seed).out
+  end
   equal(draw(7), draw(7))
   T.luaunit.assertNotEquals(draw(7), draw(8))
 end)
 
 test("formats hold the same rows", function()
   local folder = T.folder { ["s.lua"] = SWEEP }
-  T.matches(T.expect(0, folder, "culua s.lua --format csv").out, "^block,label,shape,status,time_s,[^\n]*\n32,a,2x2,ok,[^\n]*\n64,[^\n]*\n$")
+  T.matches(
+    T.expect(0, folder, "culua s.lua --format csv").out,
+    "^block,label,shape,status,time_s,[^\n]*\n32,a,2x2,ok,[^\n]*\n64,[^\n]*\n$"
+  )
   T.matches(T.expect(0, folder, "culua s.lua --format md").out, "\n| +32 | a +| +2x2 | +[%d.]+ |")
   local json = require("culua.core").decode(T.expect(0, folder, "culua s.lua --format json").out)
   equal({ json.name, #json.rows, json.rows[2].params.block, #json.rows[1].samples }, { "demo", 2, 64, 3 })
@@ -74,20 +96,33 @@ test("formats hold the same rows", function()
 end)
 
 test("gpu.table aligns any records, with one unit to a column", function()
-  local out = T.script(0, [[gpu.table({ { name = "größe", t = 2.5e-6, n = 1000, x = 0.5 }, { name = "日本", t = 1.25e-3, x = 12.25 } },
-    { "name", { "t", title = "time", unit = "s" }, "n", "x" })]]).out
-  equal(out:gsub("^Times.-\n\n", ""), [[
+  local out = T.script(
+    0,
+    [[gpu.table({ { name = "größe", t = 2.5e-6, n = 1000, x = 0.5 }, { name = "日本", t = 1.25e-3, x = 12.25 } },
+    { "name", { "t", title = "time", unit = "s" }, "n", "x" })]]
+  ).out
+  equal(
+    out:gsub("^Times.-\n\n", ""),
+    [[
 name   time (µs)     n       x
 -----  ---------  ----  ------
 größe       2.50  1000   0.500
 日本     1250.00        12.250
-]])
+]]
+  )
 end)
 
 test("a full disk or a closed pipe is noticed", function()
   local folder = T.folder { ["s.lua"] = SWEEP }
   T.contains(T.expect(1, folder, "culua s.lua >/dev/full").err, "No space left")
-  equal(T.expect(0, folder, "culua -e 'gpu.zeros(\"int\", 1) while true do gpu.table { { a = 1 } } end' | head -n 1 | wc -l").out, "1\n")
+  equal(
+    T.expect(
+      0,
+      folder,
+      "culua -e 'gpu.zeros(\"int\", 1) while true do gpu.table { { a = 1 } } end' | head -n 1 | wc -l"
+    ).out,
+    "1\n"
+  )
 end)
 
 test("the saxpy experiment verifies its rows", function()

@@ -10,7 +10,9 @@ end
 T.cpu_test("what it cannot run needs a GPU, and says why", function()
   local reasons = { lockstep = "lockstep", inline_ptx = "inline PTX", wmma = "<mma.h>" }
   for file, reason in pairs(reasons) do
-    local script = ("try(function() gpu.module(gpu.source %q) end)"):format(T.root .. "/tests/programs/" .. file .. ".cu")
+    local script = ("try(function() gpu.module(gpu.source %q) end)"):format(
+      T.root .. "/tests/programs/" .. file .. ".cu"
+    )
     T.contains(errors_of(script), "needs a GPU", reason)
   end
   T.contains(errors_of(T.PRELUDE .. "try(function() K.spin { grid = 2, block = 1, cluster = 2 } end)"), "needs a GPU")

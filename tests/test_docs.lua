@@ -4,19 +4,34 @@ local T = require "support"
 
 -- The bundled experiments are run at a size that the CPU device can manage.
 local SMALL = {
-  saxpy = "--set n=1000", gemm = "--set n=64 --set points=3", clocks = "--set n=512 --set hogs=1 --axis iters=20",
-  phases = "--set n=10000", atomics = "--set folk_iters=10 --axis iters=2 --axis threads=3", mcml = "--set photons=50",
+  saxpy = "--set n=1000",
+  gemm = "--set n=64 --set points=3",
+  clocks = "--set n=512 --set hogs=1 --axis iters=20",
+  phases = "--set n=10000",
+  atomics = "--set folk_iters=10 --axis iters=2 --axis threads=3",
+  mcml = "--set photons=50",
 }
 
 local function run_shell(folder, text)
   for line in text:gsub("\\\n", " "):gmatch "[^\n]+" do
-    local command, experiment = line:match "^culua (%a+)", nil
+    local command = line:match "^culua (%a+)"
     line = line:gsub("%s+#.*", "")
-    experiment = SMALL[command or ""]
+    local experiment = SMALL[command or ""]
     if line:find "^make" or line:find "^sbatch" then
-      T.expect(0, T.root, line:find "^make" and ("grep -qE '^[a-z -]*%s[a-z -]*:' Makefile"):format(line:match "^make ?([%a-]*)") or "true")
+      T.expect(
+        0,
+        T.root,
+        line:find "^make" and ("grep -qE '^[a-z -]*%s[a-z -]*:' Makefile"):format(line:match "^make ?([%a-]*)")
+          or "true"
+      )
     elseif command == "compare" or command == "rerun" then
-      T.luaunit.assertNotNil(({ [0] = true, [3] = true })[T.run(folder, "$CULUA" .. line:sub(6) .. (command == "rerun" and " --device $DEVICE" or "")).status], line)
+      T.luaunit.assertNotNil(
+        ({ [0] = true, [3] = true })[T.run(
+          folder,
+          "$CULUA" .. line:sub(6) .. (command == "rerun" and " --device $DEVICE" or "")
+        ).status],
+        line
+      )
     elseif command == "report" or command == "merge" or command == "compile" or command == "doctor" then
       T.expect(0, folder, "$CULUA" .. line:sub(6) .. (command == "doctor" and " --device $DEVICE" or ""))
     else
@@ -34,11 +49,16 @@ for page in T.shell(("cd %s && ls README.md docs/*.md"):format(T.quote(T.root)))
       local name = block:gsub("^#![^\n]*\n", ""):match "^[-/#]+ ([%w_]+%.%a+)\n"
       if name then T.write(folder .. "/" .. name, block) end
       if name and language == "sh" then T.expect(0, folder, "sh -n " .. name) end
-      if not name and language == "lua" then T.expect(0, folder, "culua " .. T.write(folder .. "/example.lua", block)) end
+      if not name and language == "lua" then
+        T.expect(0, folder, "culua " .. T.write(folder .. "/example.lua", block))
+      end
       if not name and language == "sh" then run_shell(folder, block) end
     end
     for target in text:gmatch "%]%(([%w_./-]+)[#)]" do
-      T.luaunit.assertNotNil(io.open(T.root .. "/" .. page:gsub("[^/]*$", "") .. target), page .. " links to " .. target)
+      T.luaunit.assertNotNil(
+        io.open(T.root .. "/" .. page:gsub("[^/]*$", "") .. target),
+        page .. " links to " .. target
+      )
     end
     T.matches(text, "^# ")
   end)

@@ -4,10 +4,10 @@ local test, equal, fails, ONE = T.test, T.equal, T.fails, T.ONE
 test("a fault is an error that names the launch, and the next launch works", function()
   local b, host, stream = gpu.zeros("int", 4), gpu.pinned("int", 4):fill(7), gpu.stream()
   local line = debug.getinfo(1, "l").currentline + 1
-  T.kernel "poke" (ONE)(b, T.FAR)
+  T.kernel "poke"(ONE)(b, T.FAR)
   fails(function() b:read() end, "kernel 'poke', launched at ", "test_faults.lua:" .. line, "illegal memory access")
   fails(function() b:read() end, "lost", "a fault")
-  fails(function() T.kernel "poke" (ONE)(b, 0) end, "argument 1 (x)", "lost")
+  fails(function() T.kernel "poke"(ONE)(b, 0) end, "argument 1 (x)", "lost")
   T.kernel "add" { threads = 4, stream = stream }(4, host, 1)
   equal(host:read(), { 8, 8, 8, 8 })
 end)
@@ -15,8 +15,8 @@ end)
 test("with several launches queued, the candidates are listed", function()
   local b = gpu.zeros("int", 4)
   fails(function()
-    T.kernel "add" (ONE)(1, b, 1)
-    T.kernel "poke" (ONE)(b, T.FAR)
+    T.kernel "add"(ONE)(1, b, 1)
+    T.kernel "poke"(ONE)(b, T.FAR)
     gpu.sync()
   end, "kernel 'add'", "kernel 'poke'", "--sanitize")
 end)
@@ -28,8 +28,12 @@ test("asserts and traps are faults", function()
       assert(value != 1);
       if (value == 2) __trap();
     }]]
-  fails(function() gpu.time(function() k(ONE)(1) end) end, "picky", "assert", "test_faults.lua:" .. line, "value != 1")
-  fails(function() gpu.bench(function() k(ONE)(2) end) end, "picky", "faulted")
+  fails(function()
+    gpu.time(function() k(ONE)(1) end)
+  end, "picky", "assert", "test_faults.lua:" .. line, "value != 1")
+  fails(function()
+    gpu.bench(function() k(ONE)(2) end)
+  end, "picky", "faulted")
   fails(function()
     gpu.loop(1e5, function(i) k(ONE)(i == 500 and 2 or 0) end)
     gpu.sync()
@@ -44,9 +48,12 @@ test("a fault that the script never waited for is reported at exit", function()
   end
 end)
 
-test("--timeout stops a kernel outside a sweep too", function()
-  T.contains(T.script(1, T.PRELUDE .. "K.spin(ONE)(15)", "--timeout 0.2").err, "kernel 'spin'", "timeout of 0.2 s")
-end)
+test(
+  "--timeout stops a kernel outside a sweep too",
+  function()
+    T.contains(T.script(1, T.PRELUDE .. "K.spin(ONE)(15)", "--timeout 0.2").err, "kernel 'spin'", "timeout of 0.2 s")
+  end
+)
 
 -- Starts the script, waits until it has printed, signals it, and says which of its workers are left.
 local function signal(name, text)
@@ -62,8 +69,11 @@ local function signal(name, text)
 end
 
 test("Ctrl-C stops a running kernel, and prints the rows so far", function()
-  local result = signal("INT", [[gpu.sweep { axes = { t = { 1e-6, 15, 16 } }, samples = 3,
-    run = function(p) if p.t == 15 then print "now" end K.spin(ONE)(p.t) end }]])
+  local result = signal(
+    "INT",
+    [[gpu.sweep { axes = { t = { 1e-6, 15, 16 } }, samples = 3,
+    run = function(p) if p.t == 15 then print "now" end K.spin(ONE)(p.t) end }]]
+  )
   equal(result.status, 130)
   T.contains(result.out, "1e-06", "stopped after 1 of 3 points", "left: .")
   T.contains(result.err, "kernel 'spin'", "interrupted")
@@ -89,17 +99,23 @@ end)
 
 T.gpu_test("--sanitize gives the source line and the thread of a bad access", function()
   T.need "compute-sanitizer"
-  local result = T.script(1, [==[local k = gpu.kernel [[
+  local result = T.script(
+    1,
+    [==[local k = gpu.kernel [[
     __global__ void over(int *x) {
       x[threadIdx.x] = 1;
     }]]
-    k { grid = 1, block = 33 }(gpu.alloc("int", 32))]==], "--sanitize")
+    k { grid = 1, block = 33 }(gpu.alloc("int", 32))]==],
+    "--sanitize"
+  )
   T.contains(result.err, "Invalid __global__ write", "s.lua:3", "thread (32,0,0)")
 end)
 
 T.gpu_test("ncu follows into the worker, and the gate lets it through", function()
   T.need "ncu"
-  local folder = T.folder { ["s.lua"] = T.PRELUDE .. "print(gpu.bench(function() K.spin(ONE)(1e-5) end, { samples = 3 }))" }
-  local result = T.expect(0, folder, "timeout 100 ncu --clock-control none -k spin --metrics gpu__time_duration.sum $CULUA s.lua")
+  local folder =
+    T.folder { ["s.lua"] = T.PRELUDE .. "print(gpu.bench(function() K.spin(ONE)(1e-5) end, { samples = 3 }))" }
+  local result =
+    T.expect(0, folder, "timeout 100 ncu --clock-control none -k spin --metrics gpu__time_duration.sum $CULUA s.lua")
   T.contains(result.out, "gpu__time_duration.sum", "3 samples")
 end)

@@ -18,7 +18,8 @@ gpu.sweep {
   metrics = function(_, x) return { sum = x:sum(), third = 1 / 3, big = math.maxinteger } end,
 }]],
     ["exp/helper.lua"] = "return { amount = 2 }",
-    ["cu/k.cu"] = '// caf\233\n#include "k.cuh"\n__global__ void k(int *x, int amount) { x[threadIdx.x] += amount * FACTOR; }',
+    ["cu/k.cu"] = '// caf\233\n#include "k.cuh"\n__global__ void k(int *x, int amount) { x[threadIdx.x] += amount * \z
+      FACTOR; }',
     ["cu/k.cuh"] = "#define FACTOR 10",
   }
 end
@@ -26,7 +27,9 @@ end
 -- What must be the same in any run: each point's status and result.
 local function outcome(path)
   local rows = {}
-  for i, row in ipairs(reader.sweeps(reader.read(path))[1].rows) do rows[i] = { row.params, row.status, row.metrics.sum } end
+  for i, row in ipairs(reader.sweeps(reader.read(path))[1].rows) do
+    rows[i] = { row.params, row.status, row.metrics.sum }
+  end
   return rows
 end
 
@@ -46,18 +49,26 @@ end
 test("a results file has the sources, the settings and exact numbers", function()
   local folder = saved()
   local run, texts = reader.read(folder .. "/r.jsonl"), {}
-  for _, file in ipairs(run.files) do texts[file.path] = file.text == T.read(folder .. "/exp/" .. file.path) and file.role end
-  equal(texts, { ["s.lua"] = "script", ["helper.lua"] = "module", ["../cu/k.cu"] = "source", ["../cu/k.cuh"] = "header" })
+  for _, file in ipairs(run.files) do
+    texts[file.path] = file.text == T.read(folder .. "/exp/" .. file.path) and file.role
+  end
+  equal(
+    texts,
+    { ["s.lua"] = "script", ["helper.lua"] = "module", ["../cu/k.cu"] = "source", ["../cu/k.cuh"] = "header" }
+  )
   local row = run.sweeps[1].rows[6]
-  equal({ run.header.seed, run.params, run.devices[T.device].name, row.metrics.third, row.metrics.big },
-    { 5, { scale = 1 }, gpu.device.name, 1 / 3, math.maxinteger })
+  equal(
+    { run.header.seed, run.params, run.devices[T.device].name, row.metrics.third, row.metrics.big },
+    { 5, { scale = 1 }, gpu.device.name, 1 / 3, math.maxinteger }
+  )
   equal(row.time, core.summarize(row.samples).median)
   T.matches(run.devices[T.device].nvrtc, "^%d+%.%d+$")
 end)
 
 test("pandas reads it", function()
   T.need_python "pandas"
-  local script = [[import pandas; t = pandas.read_json("r.jsonl", lines=True); print((t[t.type == "row"].time > 0).sum())]]
+  local script =
+    [[import pandas; t = pandas.read_json("r.jsonl", lines=True); print((t[t.type == "row"].time > 0).sum())]]
   equal(T.expect(0, saved(), "python3 -c " .. T.quote(script)).out, "6\n")
 end)
 
@@ -69,7 +80,10 @@ test("no file is overwritten unasked, shared, or left behind by a run that faile
   T.expect(1, folder, "culua -e 'error()' --out r.jsonl --overwrite")
   T.contains(T.expect(1, folder, "culua exp/s.lua --out exp/s.lua --resume").err, "not a results file")
   equal(T.read(folder .. "/r.jsonl"), before)
-  equal(T.expect(1, folder, "culua exp/s.lua --out no/r.jsonl").err, "culua: cannot write no/r.jsonl: No such file or directory\n")
+  equal(
+    T.expect(1, folder, "culua exp/s.lua --out no/r.jsonl").err,
+    "culua: cannot write no/r.jsonl: No such file or directory\n"
+  )
   T.expect(0, folder, "culua -e 'error()' --out new.jsonl; ! test -e new.jsonl")
   T.expect(0, folder, "culua exp/s.lua --out r.jsonl --overwrite --axis a=1")
   equal(count_rows(folder .. "/r.jsonl"), 2)
@@ -85,14 +99,21 @@ end)
 
 test("--resume says what has changed, and leaves the file alone", function()
   local changes = {
-    ["echo >>exp/s.lua; "] = "s.lua has changed", ["echo >>cu/k.cuh; "] = "../cu/k.cuh has changed",
-    ["echo >>exp/helper.lua; "] = "helper.lua has changed", ["MORE='--set scale=2'; "] = "the parameter scale was 1, and is 2",
-    ["MORE='--seed 6'; "] = "the seed was 5, and is 6", ["MORE='-e X=1'; "] = "-e",
+    ["echo >>exp/s.lua; "] = "s.lua has changed",
+    ["echo >>cu/k.cuh; "] = "../cu/k.cuh has changed",
+    ["echo >>exp/helper.lua; "] = "helper.lua has changed",
+    ["MORE='--set scale=2'; "] = "the parameter scale was 1, and is 2",
+    ["MORE='--seed 6'; "] = "the seed was 5, and is 6",
+    ["MORE='-e X=1'; "] = "-e",
     [ [[sed -i '/"type":"device"/s/"name":"/"name":"old /' r.jsonl; ]] ] = "the device was old ",
   }
   for change, cause in pairs(changes) do
     local folder = saved()
-    local result = T.expect(1, folder, change .. "cp r.jsonl before; culua exp/s.lua --out r.jsonl --seed 5 --resume --axis a=9 $MORE")
+    local result = T.expect(
+      1,
+      folder,
+      change .. "cp r.jsonl before; culua exp/s.lua --out r.jsonl --seed 5 --resume --axis a=9 $MORE"
+    )
     T.contains(result.err, "cannot resume", cause)
     equal(T.read(folder .. "/r.jsonl"), T.read(folder .. "/before"))
   end
@@ -117,15 +138,27 @@ test("a sweep killed at random moments ends with the rows of an unbroken run", f
   math.randomseed(4)
   for _ = 1, 3 do
     T.run(folder, ("timeout -s KILL %.3f %skilled.jsonl"):format(math.random() * seconds / 4, run))
-    T.run(folder, ("rm -f pipe; mkfifo pipe; %skilled.jsonl 2>pipe & exec 3<pipe; head -c %d <&3; kill -KILL $!; wait"):format(run, math.random(800)))
+    T.run(
+      folder,
+      ("rm -f pipe; mkfifo pipe; %skilled.jsonl 2>pipe & exec 3<pipe; head -c %d <&3; kill -KILL $!; wait"):format(
+        run,
+        math.random(800)
+      )
+    )
   end
   T.expect(0, folder, run .. "killed.jsonl")
-  equal({ outcome(folder .. "/killed.jsonl"), count_rows(folder .. "/killed.jsonl") }, { outcome(folder .. "/whole.jsonl"), 800 })
+  equal(
+    { outcome(folder .. "/killed.jsonl"), count_rows(folder .. "/killed.jsonl") },
+    { outcome(folder .. "/whole.jsonl"), 800 }
+  )
 end)
 
-test("a full disk stops the sweep with a message", function()
-  T.contains(T.expect(1, project(), "culua exp/s.lua --out /dev/full").err, "cannot write /dev/full: No space left")
-end)
+test(
+  "a full disk stops the sweep with a message",
+  function()
+    T.contains(T.expect(1, project(), "culua exp/s.lua --out /dev/full").err, "cannot write /dev/full: No space left")
+  end
+)
 
 test("rerun repeats the experiment from the file alone", function()
   local folder = T.folder { ["r.jsonl"] = T.read(saved() .. "/r.jsonl"):gsub('"folder":"', '"folder":"/gone') }
@@ -140,12 +173,19 @@ test("rerun writes only inside its scratch folder, and the other commands execut
   local folder = saved()
   local text, trap = T.read(folder .. "/r.jsonl"), ("io.open(%q, 'w')"):format(folder .. "/escaped")
   local function with_file(path, role)
-    T.write(folder .. "/r.jsonl", text .. core.encode { type = "file", path = path, role = role, text = trap, hash = core.digest(trap) } .. "\n")
+    T.write(
+      folder .. "/r.jsonl",
+      text .. core.encode { type = "file", path = path, role = role, text = trap, hash = core.digest(trap) } .. "\n"
+    )
   end
   with_file(("../"):rep(20) .. folder .. "/escaped", "header")
   T.contains(T.expect(1, folder, "$CULUA rerun r.jsonl").err, "leads out of")
   with_file("trap.lua", "script")
-  T.expect(0, folder, "$CULUA report r.jsonl && $CULUA compare r.jsonl r.jsonl && $CULUA merge r.jsonl --out m.jsonl && ! test -e escaped")
+  T.expect(
+    0,
+    folder,
+    "$CULUA report r.jsonl && $CULUA compare r.jsonl r.jsonl && $CULUA merge r.jsonl --out m.jsonl && ! test -e escaped"
+  )
 end)
 
 test("shards merge into the whole, and gaps and duplicates are reported", function()
@@ -153,25 +193,45 @@ test("shards merge into the whole, and gaps and duplicates are reported", functi
   T.expect(0, folder, "for i in 1 2 0; do culua exp/s.lua --seed 5 --shard $i/3 --out $i.jsonl; done")
   equal(T.expect(0, folder, "$CULUA merge 0.jsonl 1.jsonl 2.jsonl --out all.jsonl").err, "")
   equal(outcome(folder .. "/all.jsonl"), outcome(folder .. "/r.jsonl"))
-  T.contains(T.expect(3, folder, "$CULUA merge 1.jsonl 2.jsonl --out some.jsonl").err, "2 of 6 points missing: a=2 b=x; a=3 b=y")
+  T.contains(
+    T.expect(3, folder, "$CULUA merge 1.jsonl 2.jsonl --out some.jsonl").err,
+    "2 of 6 points missing: a=2 b=x; a=3 b=y"
+  )
   T.contains(T.expect(0, folder, "$CULUA merge r.jsonl 1.jsonl --out twice.jsonl").err, "duplicate point")
   T.contains(T.expect(1, folder, "$CULUA merge r.jsonl --out all.jsonl").err, "exists")
-  T.contains(T.expect(1, folder, "culua exp/s.lua --set scale=3 --out other.jsonl; $CULUA merge r.jsonl other.jsonl --out no.jsonl").err,
-    "the seed was 5", "the parameter scale was 1, and is 3")
+  T.contains(
+    T.expect(
+      1,
+      folder,
+      "culua exp/s.lua --set scale=3 --out other.jsonl; $CULUA merge r.jsonl other.jsonl --out no.jsonl"
+    ).err,
+    "the seed was 5",
+    "the parameter scale was 1, and is 3"
+  )
 end)
 
 test("--shard auto follows Slurm", function()
-  local function points(environment) return T.expect(0, saved(), environment .. " $CULUA exp/s.lua --list --format csv --shard auto").out end
+  local function points(environment)
+    return T.expect(0, saved(), environment .. " $CULUA exp/s.lua --list --format csv --shard auto").out
+  end
   equal(points "SLURM_PROCID=1 SLURM_NTASKS=3", "a,b\n1,y\n3,x\n")
-  equal(points "SLURM_ARRAY_TASK_ID=12 SLURM_ARRAY_TASK_MIN=10 SLURM_ARRAY_TASK_COUNT=3 SLURM_PROCID=1 SLURM_NTASKS=2", "a,b\n3,y\n")
+  equal(
+    points "SLURM_ARRAY_TASK_ID=12 SLURM_ARRAY_TASK_MIN=10 SLURM_ARRAY_TASK_COUNT=3 SLURM_PROCID=1 SLURM_NTASKS=2",
+    "a,b\n3,y\n"
+  )
   T.contains(T.expect(2, saved(), "culua exp/s.lua --shard auto").err, "no rank")
 end)
 
 test("--shard auto works under mpirun", function()
   T.need "mpirun"
   local folder = saved()
-  T.expect(0, folder, "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 mpirun --oversubscribe -n 3 "
-    .. "$CULUA --device $DEVICE exp/s.lua --seed 5 --shard auto --out p.jsonl && $CULUA merge p.1.jsonl p.2.jsonl p.3.jsonl --out all.jsonl")
+  T.expect(
+    0,
+    folder,
+    "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 mpirun --oversubscribe -n 3 "
+      .. "$CULUA --device $DEVICE exp/s.lua --seed 5 --shard auto --out p.jsonl && $CULUA merge p.1.jsonl p.2.jsonl \z
+        p.3.jsonl --out all.jsonl"
+  )
   equal(outcome(folder .. "/all.jsonl"), outcome(folder .. "/r.jsonl"))
 end)
 
@@ -186,6 +246,9 @@ test("--devices runs a shard on each, prints one table, and resumes", function()
   T.lacks(T.expect(0, folder, "ls").out, "part")
 end)
 
-T.gpu_test("--devices refuses unlike devices", function()
-  T.contains(T.expect(1, saved(), "$CULUA exp/s.lua --devices 0,cpu").err, "like devices", "axis named device")
-end)
+T.gpu_test(
+  "--devices refuses unlike devices",
+  function()
+    T.contains(T.expect(1, saved(), "$CULUA exp/s.lua --devices 0,cpu").err, "like devices", "axis named device")
+  end
+)

@@ -39,13 +39,16 @@ end
 
 test("numbers are converted to the declared types", function()
   local out = gpu.alloc("double", 9)
-  kernel "store" (ONE)(out, true, -5, 65535, 7.0, 2 ^ 32 - 1, -(1 << 40), 1 << 50, 3, 0.1)
+  kernel "store"(ONE)(out, true, -5, 65535, 7.0, 2 ^ 32 - 1, -(1 << 40), 1 << 50, 3, 0.1)
   equal(out:read(), { 1, -5, 65535, 7, 2 ^ 32 - 1, -2 ^ 40, 2 ^ 50, 3, 0.1 })
 end)
 
 test("wrong arguments are refused by name and type", function()
-  local plain, floats = kernel "plain" (ONE), gpu.zeros("float", 1)
-  fails(function() plain(1, floats) end, "plain(int count, const float *values, void *anything) takes 3 arguments, got 2")
+  local plain, floats = kernel "plain"(ONE), gpu.zeros("float", 1)
+  fails(
+    function() plain(1, floats) end,
+    "plain(int count, const float *values, void *anything) takes 3 arguments, got 2"
+  )
   fails(function() plain(1.5, floats, floats) end, "argument 1 (count)", "expected int", "1.5", "not whole")
   fails(function() plain(1 << 31, floats, floats) end, "argument 1 (count)", "out of its range")
   fails(function() plain(floats, floats, floats) end, "argument 1 (count)", "expected int, got a buffer of float")
@@ -56,17 +59,17 @@ test("wrong arguments are refused by name and type", function()
   plain(1, gpu.null, gpu.zeros("char", 1))
   floats:free()
   fails(function() plain(1, floats, gpu.null) end, "argument 2 (values)", "freed")
-  fails(function() T.kernel "scale" (ONE)(1, 1e39, gpu.null, gpu.null) end, "argument 2 (a)", "out of its range")
-  fails(function() kernel "plain" (1, floats, floats) end, "two calls")
+  fails(function() T.kernel "scale"(ONE)(1, 1e39, gpu.null, gpu.null) end, "argument 2 (a)", "out of its range")
+  fails(function() kernel "plain"(1, floats, floats) end, "two calls")
 end)
 
 test("templates get their instance's types", function()
   local single, long, double = gpu.alloc("float", 1), gpu.alloc("int64_t", 1), gpu.alloc("double", 1)
-  kernel "power<float,3>" (ONE)(single, 1.5)
-  kernel "power<long long, 40>" (ONE)(long, 2)
-  kernel "dependent<int>" (ONE)(double, 6)
+  kernel "power<float,3>"(ONE)(single, 1.5)
+  kernel "power<long long, 40>"(ONE)(long, 2)
+  kernel "dependent<int>"(ONE)(double, 6)
   equal({ single[1], long[1], double[1] }, { 3.375, 1 << 40, 6 })
-  fails(function() kernel "dependent<int>" (ONE)(single, 6) end, "expected double *")
+  fails(function() kernel "dependent<int>"(ONE)(single, 6) end, "expected double *")
   fails(function() kernel "power<int, 2>" end, "must be instantiated")
 end)
 
@@ -111,7 +114,10 @@ end)
 
 test("a kernel tells what the compiler made", function()
   local stage = kernel "stage"
-  equal({ stage.signature, stage.shared, stage.spills, stage.module }, { "stage(int count, float *out)", 4096, 0, module })
+  equal(
+    { stage.signature, stage.shared, stage.spills, stage.module },
+    { "stage(int count, float *out)", 4096, 0, module }
+  )
   T.between(stage.registers, 4, 64)
   T.between(stage:occupancy(256), 0.2, 1)
   T.contains(stage:ptx(), ".entry")
@@ -121,8 +127,12 @@ end)
 
 test("defines are written as C wants them", function()
   local out = gpu.alloc("double", 5)
-  local source = "__global__ void k(double *o) { int a[WHOLE]; o[0] = sizeof a; o[1] = PART; o[2] = ON; o[3] = sizeof(TYPE); o[4] = FLAG; }"
-  gpu.kernel(source, { defines = { WHOLE = 128 / 4, PART = 0.1, ON = true, TYPE = "short" }, flags = "-DFLAG=7 -O3" })(ONE)(out)
+  local source =
+    "__global__ void k(double *o) { int a[WHOLE]; o[0] = sizeof a; o[1] = PART; o[2] = ON; o[3] = sizeof(TYPE); \z
+      o[4] = FLAG; }"
+  gpu.kernel(source, { defines = { WHOLE = 128 / 4, PART = 0.1, ON = true, TYPE = "short" }, flags = "-DFLAG=7 -O3" })(
+    ONE
+  )(out)
   equal(out:read(), { 128, 0.1, 1, 2, 7 })
   fails(function() gpu.kernel(source, { define = {} }) end, "did you mean 'defines'")
   fails(function() gpu.kernel(source, { defines = { "N" } }) end, "maps names to values")
@@ -131,19 +141,33 @@ end)
 
 test("compiler errors name the script's own line", function()
   local line = debug.getinfo(1, "l").currentline
-  fails(function() gpu.kernel [[
+  fails(
+    function()
+      gpu.kernel [[
     __global__ void broken(float *x) {
       x[0] = 1;
       x[1] = undeclared;
-    }]] end, ("test_kernels.lua:%d: error"):format(line + 4), '"undeclared" is undefined')
-  fails(function() gpu.kernel(([[
+    }]]
+    end,
+    ("test_kernels.lua:%d: error"):format(line + 4),
+    '"undeclared" is undefined'
+  )
+  fails(
+    function()
+      gpu.kernel(([[
     __global__ void formatted(float *x) {
       x[%d] = missing;
-    }]]):format(3)) end, ("test_kernels.lua:%d: error"):format(line + 8), "x[3] = missing")
+    }]]):format(3))
+    end,
+    ("test_kernels.lua:%d: error"):format(line + 8),
+    "x[3] = missing"
+  )
 end)
 
 test("warnings are shown, also from the cache", function()
-  local folder = T.folder { ["s.lua"] = "\nlocal k = gpu.kernel [[\n__global__ void k() {\n  int unused;\n}]]\nprint(k.module.timing.cached)" }
+  local folder = T.folder {
+    ["s.lua"] = "\nlocal k = gpu.kernel [[\n__global__ void k() {\n  int unused;\n}]]\nprint(k.module.timing.cached)",
+  }
   for _, cached in ipairs { "false\n", "true\n" } do
     local result = T.expect(0, folder, "XDG_CACHE_HOME=$PWD/cache culua s.lua")
     equal(result.out, cached)
@@ -152,7 +176,9 @@ test("warnings are shown, also from the cache", function()
 end)
 
 test("what kernels print comes in order with the script's output", function()
-  local result = T.script(0, [[
+  local result = T.script(
+    0,
+    [[
     local k = gpu.kernel '__global__ void k(int i) { printf("device %d\\n", i); }'
     io.write "first\n"
     k { grid = 1, block = 1 }(1)
@@ -160,13 +186,15 @@ test("what kernels print comes in order with the script's output", function()
     gpu.sync()
     print "synced"
     gpu.bench(function() k { grid = 1, block = 1 }(2) end, { samples = 5 })
-    k { grid = 1, block = 1 }(3)]])
+    k { grid = 1, block = 1 }(3)]]
+  )
   equal(result.out, "first\nqueued\ndevice 1\nsynced\ndevice 2\ndevice 3\n")
 end)
 
 T.gpu_test("cooperative and cluster launches, and sm_90a", function()
   T.luaunit.skipIf(gpu.device.arch ~= "sm_90", "needs Hopper")
-  local m = gpu.module([[
+  local m = gpu.module(
+    [[
     #include <cooperative_groups.h>
     namespace cg = cooperative_groups;
     __global__ void whole(int *count, int *seen) {
@@ -181,7 +209,9 @@ T.gpu_test("cooperative and cluster launches, and sm_90a", function()
       out[blockIdx.x] = *cg::this_cluster().map_shared_rank(&own, cg::this_cluster().block_rank() ^ 1);
       cg::this_cluster().sync();
     }
-    __global__ void fenced() { asm volatile("wgmma.fence.sync.aligned;"); }]], { flags = { "-arch=sm_90a" } })
+    __global__ void fenced() { asm volatile("wgmma.fence.sync.aligned;"); }]],
+    { flags = { "-arch=sm_90a" } }
+  )
   local count, seen, out = gpu.zeros("int", 1), gpu.alloc("int", 64 * 32), gpu.alloc("int", 4)
   local function both()
     m:kernel "whole" { grid = 64, block = 32, cooperative = true }(count:fill(0), seen)

@@ -13,9 +13,19 @@ local PHOTONS = T.on_gpu and 1e7 or 5e4
 
 local function input(layers, changes)
   local run = { name = "out.mco A", photons = PHOTONS, steps = "0.01 0.01", bins = "30 20 4", above = 1, below = 1 }
-  for key, value in pairs(changes or {}) do run[key] = value end
-  return ("1.0\n1\n%s\n%s\n%s\n%s\n%d\n%s\n%s\n%s\n"):format(run.name, run.photons, run.steps, run.bins, #layers, run.above,
-    table.concat(layers, "\n"), run.below)
+  for key, value in pairs(changes or {}) do
+    run[key] = value
+  end
+  return ("1.0\n1\n%s\n%s\n%s\n%s\n%d\n%s\n%s\n%s\n"):format(
+    run.name,
+    run.photons,
+    run.steps,
+    run.bins,
+    #layers,
+    run.above,
+    table.concat(layers, "\n"),
+    run.below
+  )
 end
 
 local function simulate(text, options)
@@ -27,7 +37,9 @@ end
 
 -- Within four standard errors, and the reference's own uncertainty.
 local function agrees(outcome, wanted, slack)
-  for key, value in pairs(wanted) do T.near(outcome[key], value, 4 * (outcome.errors[key] or 0) + slack, key) end
+  for key, value in pairs(wanted) do
+    T.near(outcome[key], value, 4 * (outcome.errors[key] or 0) + slack, key)
+  end
   T.near(outcome.balance or 0, 0, 1e-5)
 end
 
@@ -60,7 +72,9 @@ end)
 
 test("200 layers, a grid too large for shared memory, or no absorption tally: the slab is the same", function()
   local thin, wanted = {}, { Rd = 0.09739, A = 0.24165, Tt = 0.66096 }
-  for i = 1, 200 do thin[i] = "1 10 90 0.75 0.0001" end
+  for i = 1, 200 do
+    thin[i] = "1 10 90 0.75 0.0001"
+  end
   agrees(simulate(input(thin, { photons = PHOTONS / 10 })), wanted, 1e-5)
   agrees(simulate(input({ SLAB }, { steps = "1e-5 1e-4", bins = "2000 300 90" })), wanted, 1e-5)
   agrees(simulate(input { SLAB }, { seed = 2, absorption = false }), wanted, 1e-5)
@@ -74,12 +88,15 @@ test("tallies are identical whatever the grid, the block and the number of launc
   equal(select(2, simulate(text, { seed = 2, absorption = true })) == wanted, false)
 end)
 
-T.gpu_test("more than 2^32 photons", function()
-  agrees(simulate(input({ SLAB }, { photons = 5e9 })), { Rd = 0.09739, Tt = 0.66096 }, 1e-5)
-end)
+T.gpu_test(
+  "more than 2^32 photons",
+  function() agrees(simulate(input({ SLAB }, { photons = 5e9 })), { Rd = 0.09739, Tt = 0.66096 }, 1e-5) end
+)
 
 test("files as people write them read the same", function()
-  local messy = "\239\187\191# café\r\n1.0\t# version\r\n\r\n1\r\nout.mco\r\n1E5\r\n100E-4\t1e-2 # dz\r\n30 20 4\r\n1\r\n1.0\r\n 1 10 90 .75 +0.02\r\n1.\r\n\26"
+  local messy =
+    "\239\187\191# café\r\n1.0\t# version\r\n\r\n1\r\nout.mco\r\n1E5\r\n100E-4\t1e-2 # dz\r\n30 20 \z
+      4\r\n1\r\n1.0\r\n 1 10 90 .75 +0.02\r\n1.\r\n\26"
   local model = mci.parse(messy, "test")[1]
   model.place = "test:3"
   equal(model, mci.parse(input({ SLAB }, { photons = 100000 }), "test")[1])
@@ -89,11 +106,17 @@ end)
 test("bad input names the line and the field", function()
   local cases = {
     [input { "1 10 90 1.5 0.02" }] = "f:9: g must be a number from -1 to 1, got '1.5'",
-    [input { "1,37 10 90 0 1" }] = "f:9: n must be", [input { "1 10 90 0" }] = "f:9: d is missing",
-    [input({ SLAB }, { photons = "1 000" })] = "f:4: unexpected '000'", [input({ SLAB }, { bins = "1.5 1 1" })] = "f:6: nz must be a whole",
-    [input({ SLAB }, { below = "" })] = "f:9: the file ends here, before the index below", ["mcmli2.0\n"] = "f:1: this is version 2", [""] = "f:1: the file ends",
+    [input { "1,37 10 90 0 1" }] = "f:9: n must be",
+    [input { "1 10 90 0" }] = "f:9: d is missing",
+    [input({ SLAB }, { photons = "1 000" })] = "f:4: unexpected '000'",
+    [input({ SLAB }, { bins = "1.5 1 1" })] = "f:6: nz must be a whole",
+    [input({ SLAB }, { below = "" })] = "f:9: the file ends here, before the index below",
+    ["mcmli2.0\n"] = "f:1: this is version 2",
+    [""] = "f:1: the file ends",
   }
-  for text, message in pairs(cases) do T.contains(select(2, pcall(mci.parse, text, "f")), message) end
+  for text, message in pairs(cases) do
+    T.contains(select(2, pcall(mci.parse, text, "f")), message)
+  end
 end)
 
 test("each run gets its .mco, whose arrays add up to its totals", function()
@@ -109,14 +132,25 @@ test("each run gets its .mco, whose arrays add up to its totals", function()
   local da = math.pi / 8
   local function ring(i) return 2 * math.pi * (i + 0.5) * 1e-4 end
   local function cone(j) return 2 * math.pi * math.sin((j + 0.5) * da) * da end
-  local function ring_cone(i) return ring(i // 4) * math.cos((i % 4 + 0.5) * da) * 2 * cone(i % 4) / da * math.sin(da / 2) end
+  local function ring_cone(i)
+    return ring(i // 4) * math.cos((i % 4 + 0.5) * da) * 2 * cone(i % 4) / da * math.sin(da / 2)
+  end
   local arrays = {
-    A_l = { 3, 3, function() return 1 end }, A_z = { 3, 30, function() return 0.01 end }, A_rz = { 3, 600, function(i) return ring(i // 30) * 0.01 end },
-    Rd_r = { 2, 20, ring }, Rd_a = { 2, 4, cone }, Rd_ra = { 2, 80, ring_cone }, Tt_r = { 4, 20, ring }, Tt_a = { 4, 4, cone }, Tt_ra = { 4, 80, ring_cone },
+    A_l = { 3, 3, function() return 1 end },
+    A_z = { 3, 30, function() return 0.01 end },
+    A_rz = { 3, 600, function(i) return ring(i // 30) * 0.01 end },
+    Rd_r = { 2, 20, ring },
+    Rd_a = { 2, 4, cone },
+    Rd_ra = { 2, 80, ring_cone },
+    Tt_r = { 4, 20, ring },
+    Tt_a = { 4, 4, cone },
+    Tt_ra = { 4, 80, ring_cone },
   }
   for key, array in pairs(arrays) do
     local total = 0
-    for i, value in ipairs(sections[key]) do total = total + value * array[3](i - 1) end
+    for i, value in ipairs(sections[key]) do
+      total = total + value * array[3](i - 1)
+    end
     equal(#sections[key], array[2], key)
     T.near(total, sections.RAT[array[1]], 1e-4, key)
   end
@@ -132,6 +166,12 @@ test("an output name that leaves the folder is refused", function()
   end
 end)
 
-test("without input it runs skin, and sweeps the launch", function()
-  T.matches(T.expect(0, T.root, MCML .. "--set photons=100 --axis block=32,64 --axis grid=3").out, "\nskin +100 +0.043884.*results checked")
-end)
+test(
+  "without input it runs skin, and sweeps the launch",
+  function()
+    T.matches(
+      T.expect(0, T.root, MCML .. "--set photons=100 --axis block=32,64 --axis grid=3").out,
+      "\nskin +100 +0.043884.*results checked"
+    )
+  end
+)

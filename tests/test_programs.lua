@@ -14,7 +14,9 @@ local function product(a, b, m, n, k)
   local c = {}
   for at = 0, m * n - 1 do
     local sum = 0
-    for i = 0, k - 1 do sum = sum + a[at // n * k + i + 1] * b[i * n + at % n + 1] end
+    for i = 0, k - 1 do
+      sum = sum + a[at // n * k + i + 1] * b[i * n + at % n + 1]
+    end
     c[at + 1] = sum
   end
   return c
@@ -37,13 +39,16 @@ test("tiled matrix product", function()
 end)
 
 test("exclusive scan and compaction by ballot", function()
-  local x, scanned, kept, count = small_integers("int", 512), gpu.alloc("int", 512), gpu.zeros("int", 512), gpu.zeros("int", 1)
+  local x, scanned, kept, count =
+    small_integers("int", 512), gpu.alloc("int", 512), gpu.zeros("int", 512), gpu.zeros("int", 1)
   classic "scan" { grid = 1, block = 256, shared = 2048 }(scanned, x, 512)
   classic "keep_odd" { threads = 500, block = 64 }(x, 500, kept, count)
   local sums, odd, odd_sum = { 0 }, 0, 0
   for i, value in ipairs(x:read()) do
     sums[i + 1] = i < 512 and sums[i] + value or nil
-    if i <= 500 and value % 2 == 1 then odd, odd_sum = odd + 1, odd_sum + value end
+    if i <= 500 and value % 2 == 1 then
+      odd, odd_sum = odd + 1, odd_sum + value
+    end
   end
   equal({ scanned:read(), count[1], kept:sum() }, { sums, odd, odd_sum })
 end)
@@ -51,7 +56,9 @@ end)
 test("histogram", function()
   local data, bins, want = gpu.random("uint8_t", 20000), gpu.zeros("unsigned", 256), gpu.zeros("int", 256):read()
   classic "histogram" { grid = 6, block = 128 }(data, #data, bins)
-  for _, value in ipairs(data:read()) do want[value + 1] = want[value + 1] + 1 end
+  for _, value in ipairs(data:read()) do
+    want[value + 1] = want[value + 1] + 1
+  end
   equal(bins:read(), want)
 end)
 
@@ -79,11 +86,17 @@ end)
 
 test("n-body step on structs, with vector operators from a header", function()
   local step = kernel("nbody", "sim::advance")
-  local function body(x, mass) return { position = { x, 0, 0 }, velocity = { 0, 0, 0 }, mass = mass, pinned = mass > 5 } end
+  local function body(x, mass)
+    return { position = { x, 0, 0 }, velocity = { 0, 0, 0 }, mass = mass, pinned = mass > 5 }
+  end
   local bodies = gpu.array(step.module:type "sim::Body", { body(0, 8), body(2, 1) })
   local moved = gpu.alloc(bodies.type, 2)
   step { grid = 1, block = 32, shared = 512 } {
-    from = bodies, to = moved, count = 2, physics = { gravity = 1, softening = 0, integrator = "EULER" }, dt = 0.5,
+    from = bodies,
+    to = moved,
+    count = 2,
+    physics = { gravity = 1, softening = 0, integrator = "EULER" },
+    dt = 0.5,
   }
   equal(moved[1].position.x, 0)
   T.near(moved[2].velocity.x, -1, 1e-5)
@@ -96,8 +109,12 @@ test("softmax on halves, from a file with host code set aside", function()
   local want, values = {}, x:read()
   for row = 0, 2 do
     local sum = 0
-    for i = 1, 200 do sum = sum + math.exp(values[row * 200 + i]) end
-    for i = 1, 200 do want[row * 200 + i] = math.exp(values[row * 200 + i]) / sum end
+    for i = 1, 200 do
+      sum = sum + math.exp(values[row * 200 + i])
+    end
+    for i = 1, 200 do
+      want[row * 200 + i] = math.exp(values[row * 200 + i]) / sum
+    end
   end
   equal(gpu.expect(y, want, { rtol = 2e-3, atol = 1e-7 }), true)
 end)
@@ -105,7 +122,10 @@ end)
 test("intrinsics give the GPU's results", function()
   local out = gpu.alloc("long long", 16)
   classic "intrinsics" { grid = 1, block = 40 }(out, 0x12345678, 2.5)
-  equal(out:read(), { 13, 3, 4, 0x1E6A2C48, 0x78563412, 0x014B66DC, 2, 2147483647, 0x40200000, 0xFF, 20, 7, 0x11111111, 496, 0, 1 })
+  equal(
+    out:read(),
+    { 13, 3, 4, 0x1E6A2C48, 0x78563412, 0x014B66DC, 2, 2147483647, 0x40200000, 0xFF, 20, 7, 0x11111111, 496, 0, 1 }
+  )
 end)
 
 T.gpu_test("tiled product on tensor cores", function()

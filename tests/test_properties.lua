@@ -7,7 +7,11 @@ local ROUNDS = tonumber(os.getenv "CULUA_TEST_ROUNDS" or 1)
 
 local function assert_clean(what, ok, problem)
   if ok or type(problem) == "table" and problem.usage then return end
-  equal(tostring(problem):find "^[^\n]*tests/[%w_]+%.lua:%d+: " ~= nil and not problem:find "attempt to", true, what .. ": " .. tostring(problem))
+  equal(
+    tostring(problem):find "^[^\n]*tests/[%w_]+%.lua:%d+: " ~= nil and not problem:find "attempt to",
+    true,
+    what .. ": " .. tostring(problem)
+  )
 end
 
 local function strange_values()
@@ -15,30 +19,93 @@ local function strange_values()
   freed:free()
   cyclic[1], cyclic.x = cyclic, cyclic
   local add = T.kernel "add"
-  return table.pack(nil, true, false, 0, 1, 3, -1, 0.5, 1025, 2 ^ 53, 1e308, math.maxinteger, math.mininteger, math.huge, -math.huge, 0 / 0,
-    "", "int", "float4", "void", "int *", "%s%n\0", "\255", ("x"):rep(5000), {}, { 1, 2, 3, 4 }, { 1, nil, 3 }, { { 1 } }, { "a" }, cyclic,
-    T.ONE, { threads = 2 ^ 40 }, { seed = 0.5 }, { min = "a" }, { shape = { -1 } }, { samples = 2 }, { stream = 1 }, { name = {} }, { a = { 1, 2 } },
-    { defines = { [1] = 2 } }, { flags = { 1 } }, { [true] = 1 }, { rtol = -1 }, { counters = 5 }, io.stdout, gpu.null, coroutine.create(print),
+  return table.pack(
+    nil,
+    true,
+    false,
+    0,
+    1,
+    3,
+    -1,
+    0.5,
+    1025,
+    2 ^ 53,
+    1e308,
+    math.maxinteger,
+    math.mininteger,
+    math.huge,
+    -math.huge,
+    0 / 0,
+    "",
+    "int",
+    "float4",
+    "void",
+    "int *",
+    "%s%n\0",
+    "\255",
+    ("x"):rep(5000),
+    {},
+    { 1, 2, 3, 4 },
+    { 1, nil, 3 },
+    { { 1 } },
+    { "a" },
+    cyclic,
+    T.ONE,
+    { threads = 2 ^ 40 },
+    { seed = 0.5 },
+    { min = "a" },
+    { shape = { -1 } },
+    { samples = 2 },
+    { stream = 1 },
+    { name = {} },
+    { a = { 1, 2 } },
+    { defines = { [1] = 2 } },
+    { flags = { 1 } },
+    { [true] = 1 },
+    { rtol = -1 },
+    { counters = 5 },
+    io.stdout,
+    gpu.null,
+    coroutine.create(print),
     function()
       calls = calls + 1
       assert(calls % 50 > 0, "tests/x.lua:1: enough")
     end,
-    gpu.zeros("int", 4), gpu.zeros("float4", 0), gpu.pinned("half", 4), gpu.zeros("int *", 1), freed, gpu.stream(), gpu.event(), add, add.module)
+    gpu.zeros("int", 4),
+    gpu.zeros("float4", 0),
+    gpu.pinned("half", 4),
+    gpu.zeros("int *", 1),
+    freed,
+    gpu.stream(),
+    gpu.event(),
+    add,
+    add.module
+  )
 end
 
 test("every function and method takes wrong and extreme arguments", function()
   local settings, home = require "culua.settings", core.realpath "."
   core.change_folder(T.folder())
   settings.quiet = true
-  local _ <close> = setmetatable({}, { __close = function()
-    settings.quiet = false
-    core.change_folder(home)
-  end })
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      settings.quiet = false
+      core.change_folder(home)
+    end,
+  })
   local reference, add = require "culua.reference", T.kernel "add"
   local owners = {
-    Buffer = function() return gpu.zeros("int", 4) end, Stream = gpu.stream, Event = gpu.event, Kernel = function() return add end,
-    Module = function() return add.module end, Results = function() return T.sweep { run = function() end } end,
-    Trace = function() return gpu.trace(function() end) end,
+    Buffer = function() return gpu.zeros("int", 4) end,
+    Stream = gpu.stream,
+    Event = gpu.event,
+    Kernel = function() return add end,
+    Module = function() return add.module end,
+    Results = function()
+      return T.sweep { run = function() end }
+    end,
+    Trace = function()
+      return gpu.trace(function() end)
+    end,
   }
   local targets = {
     launcher = function(...) return add(...) end,
@@ -67,7 +134,9 @@ test("every function and method takes wrong and extreme arguments", function()
     settings.quiet = true
     for round = 1, (name:find "^spec" and 1 or 3) * ROUNDS * values.n do
       local a, b, c = values[round % values.n + 1], values[math.random(values.n)], values[math.random(values.n)]
-      if round > values.n and math.random(2) == 1 then a, b = "int", a end
+      if round > values.n and math.random(2) == 1 then
+        a, b = "int", a
+      end
       assert_clean(name, pcall(function() targets[name](table.unpack({ a, b, c }, 1, math.random(3))) end))
     end
   end
@@ -77,7 +146,12 @@ end)
 local function mutate(text, pieces)
   for _ = 1, math.random(3) do
     local at = math.random(#text + 1)
-    local inserted = ({ "", string.char(math.random(0, 255)), pieces[math.random(#pieces)], text:sub(math.random(#text + 1)):sub(1, 20) })[math.random(4)]
+    local inserted = ({
+      "",
+      string.char(math.random(0, 255)),
+      pieces[math.random(#pieces)],
+      text:sub(math.random(#text + 1)):sub(1, 20),
+    })[math.random(4)]
     text = text:sub(1, at - 1) .. inserted .. text:sub(at + math.random(0, 4))
   end
   return text
@@ -110,23 +184,59 @@ fuzz(".npy", function()
   return T.read(scratch)
 end, { "99999999999999999999", "0", "'", "(", ">", "True", "\2" }, 1500, function(text) gpu.load(saved(text)) end)
 
-fuzz("type names", function() return "const unsigned long long *" end, { "*", " ", "4", "float", "const", "|", ("*"):rep(200) }, 3000, core.layout)
+fuzz(
+  "type names",
+  function() return "const unsigned long long *" end,
+  { "*", " ", "4", "float", "const", "|", ("*"):rep(200) },
+  3000,
+  core.layout
+)
 
-fuzz("axis values", function() return "pow2(1,4),range(1,9,2),1<<3,2^4,1e3,4x4" end, { "(", ")", ",", "1e400", "-", "99999999", "<" }, 3000,
-  function(text) require("culua.axes").parse("n", text, { 1, { 2, 2 } }) end)
+fuzz(
+  "axis values",
+  function() return "pow2(1,4),range(1,9,2),1<<3,2^4,1e3,4x4" end,
+  { "(", ")", ",", "1e400", "-", "99999999", "<" },
+  3000,
+  function(text) require("culua.axes").parse("n", text, { 1, { 2, 2 } }) end
+)
 
-fuzz(".mci", function() return "1.0\n1\no A\n10\n1 1\n1 1 1\n1\n1\n1 1 1 0 1\n1\n" end, { "\n", "#", "1e999", "-", "9999999", "%" }, 3000, function(text)
-  local parse = loadfile(T.root .. "/scripts/mcml/mci.lua")().parse
-  local ok, problem = pcall(parse, text, "tests/f.lua")
-  assert(ok, not ok and problem:gsub("^tests/f.lua holds", "tests/f.lua:1: holds"))
-end)
+fuzz(
+  ".mci",
+  function() return "1.0\n1\no A\n10\n1 1\n1 1 1\n1\n1\n1 1 1 0 1\n1\n" end,
+  { "\n", "#", "1e999", "-", "9999999", "%" },
+  3000,
+  function(text)
+    local parse = loadfile(T.root .. "/scripts/mcml/mci.lua")().parse
+    local ok, problem = pcall(parse, text, "tests/f.lua")
+    assert(ok, not ok and problem:gsub("^tests/f.lua holds", "tests/f.lua:1: holds"))
+  end
+)
 
 -- By value, since most changes to the bytes only break the JSON.
 test("results files with any field changed are read and reported, or refused", function()
   local reader, format, util = require "culua.file.reader", require "culua.format", require "culua.util"
   local lines = {}
-  for line in T.read(T.root .. "/tests/fixtures/format-1.jsonl"):gmatch "[^\n]+" do lines[#lines + 1] = line end
-  local values = table.pack(nil, 0, -1, 0.5, 1e308, 1e-320, math.maxinteger, "", "n", true, {}, { 1 }, { "n" }, { n = 1 }, { n = {} }, { {} })
+  for line in T.read(T.root .. "/tests/fixtures/format-1.jsonl"):gmatch "[^\n]+" do
+    lines[#lines + 1] = line
+  end
+  local values = table.pack(
+    nil,
+    0,
+    -1,
+    0.5,
+    1e308,
+    1e-320,
+    math.maxinteger,
+    "",
+    "n",
+    true,
+    {},
+    { 1 },
+    { "n" },
+    { n = 1 },
+    { n = {} },
+    { {} }
+  )
   math.randomseed(ROUNDS)
   for _ = 1, 700 * ROUNDS do
     local changed, at = table.move(lines, 1, #lines, 1, {}), math.random(7)
@@ -139,10 +249,15 @@ test("results files with any field changed are read and reported, or refused", f
     until type(holder[key]) ~= "table" or not next(holder[key]) or math.random(2) == 1
     holder[key] = values[math.random(values.n)]
     changed[at] = core.encode(record)
-    assert_clean(changed[at]:sub(1, 600), pcall(function()
-      local run = reader.read(saved(table.concat(changed, "\n")))
-      for _, name in ipairs(format.NAMES) do format.render(name, reader.sweeps(run), { run }) end
-      require("culua.file.merge").join { run, reader.read(scratch) }
-    end))
+    assert_clean(
+      changed[at]:sub(1, 600),
+      pcall(function()
+        local run = reader.read(saved(table.concat(changed, "\n")))
+        for _, name in ipairs(format.NAMES) do
+          format.render(name, reader.sweeps(run), { run })
+        end
+        require("culua.file.merge").join { run, reader.read(scratch) }
+      end)
+    )
   end
 end)

@@ -1,12 +1,12 @@
 local T = require "support"
 local test, equal = T.test, T.equal
 
-local function piped(text)
-  return T.expect(0, T.folder { input = text }, "culua <input")
-end
+local function piped(text) return T.expect(0, T.folder { input = text }, "culua <input") end
 
 test("locals last, and entries may span lines", function()
-  local result = piped "local a, b <const> = 1, 2\r\nlocal c\nlocal function f(x) local a = x\nreturn a + b end -- local z\nb = 10\nf(5), a, c\n_ + 1\n{ 1,\n2 }"
+  local result =
+    piped "local a, b <const> = 1, 2\r\nlocal c\nlocal function f(x) local a = x\nreturn a + b end -- local z\nb = \z
+      10\nf(5), a, c\n_ + 1\n{ 1,\n2 }"
   equal({ result.out, result.err }, { "15\t1\tnil\n16\n{ 1, 2 }\n", "" })
 end)
 
@@ -19,24 +19,44 @@ test("values print usefully", function()
     t = { 1, "two", x = { gpu.zeros("int", 3) } } t.x.up = t
     t
     gpu.sweep { name = "once", run = function() K.spin(ONE)(0) end }]]).out
-  T.contains(out, "float[20] { 0.1, 0.2, 0.3, 0.4, ..., 1.7, 1.8, 1.9, 2 }", "add(int n, int *x, int amount): ", "(cold, 4 samples",
-    '{ 1, "two", x = { int[3], up = <cycle> } }')
+  T.contains(
+    out,
+    "float[20] { 0.1, 0.2, 0.3, 0.4, ..., 1.7, 1.8, 1.9, 2 }",
+    "add(int n, int *x, int amount): ",
+    "(cold, 4 samples",
+    '{ 1, "two", x = { int[3], up = <cycle> } }'
+  )
   equal(select(2, out:gsub("once", "")), 1)
 end)
 
-test("help comes from the reference", function()
-  T.contains(piped "help()\nhelp(gpu.bench)\nhelp(gpu.zeros('int', 1))".out, "gpu.sweep ", "Calls `work` once", "max_time?", ":slice()")
-end)
+test(
+  "help comes from the reference",
+  function()
+    T.contains(
+      piped "help()\nhelp(gpu.bench)\nhelp(gpu.zeros('int', 1))".out,
+      "gpu.sweep ",
+      "Calls `work` once",
+      "max_time?",
+      ":slice()"
+    )
+  end
+)
 
 test("the reference has all of the API, and docs/api.md is current", function()
   local reference = require "culua.reference"
-  for name in pairs(gpu) do equal(name == "null" or reference.find("gpu." .. name) ~= nil, true, name) end
-  for name in pairs(require("culua.core").buffer_methods) do equal(reference.find("Buffer:" .. name) ~= nil, true, name) end
+  for name in pairs(gpu) do
+    equal(name == "null" or reference.find("gpu." .. name) ~= nil, true, name)
+  end
+  for name in pairs(require("culua.core").buffer_methods) do
+    equal(reference.find("Buffer:" .. name) ~= nil, true, name)
+  end
   equal(T.read(T.root .. "/docs/api.md") == reference.markdown(), true, "run `make docs`")
 end)
 
 test("a fault shows at its entry, and everything but device memory lives on", function()
-  local result = piped(T.PRELUDE .. '\nx = 5\nK.poke(ONE)(gpu.zeros("int", 1), 1 << 40)\nb = gpu.zeros("int", 1) K.add(ONE)(1, b, x)\nb\n)')
+  local result = piped(
+    T.PRELUDE .. '\nx = 5\nK.poke(ONE)(gpu.zeros("int", 1), 1 << 40)\nb = gpu.zeros("int", 1) K.add(ONE)(1, b, x)\nb\n)'
+  )
   equal(result.out, "int[1] { 5 }\n")
   T.contains(result.err, "launched at in[3]:1", "in[6]:1: unexpected symbol")
 end)
@@ -48,7 +68,12 @@ local function terminal(environment)
   local tmux = "tmux -u -S socket -f /dev/null "
   function self.run(command) return T.expect(0, folder, tmux .. command).out end
   function self.start()
-    self.run(("new-session -d -x 150 -y 100 \"XDG_STATE_HOME=$PWD %s $CULUA --device $DEVICE; echo status \\$?; sleep 20\""):format(environment or ""))
+    self.run(
+      ('new-session -d -x 150 -y 100 "XDG_STATE_HOME=$PWD %s $CULUA --device $DEVICE; echo status \\$?; \z
+        sleep 20"'):format(
+        environment or ""
+      )
+    )
     self.await "> $"
   end
   function self.await(pattern)
@@ -75,9 +100,13 @@ end
 
 test("in a terminal: paste a kernel, time it, crash it, mend it, interrupt it", function()
   local repl <close> = terminal()
-  repl.paste("local source = [[\n__global__ void k(int *x, long at, double wait) {\n\t// größe\n\tx[at] = 7;\n"
-    .. "\tfor (long t = clock64(); clock64() - t < wait * 1.5e9;);\n}]]\nlocal k = gpu.kernel(source) { grid = 1, block = 1 }\n"
-    .. "select(2, source:gsub('\\t', '')), utf8.len(source) == #source - 2\n", "\n3%s+true\n> $")
+  repl.paste(
+    "local source = [[\n__global__ void k(int *x, long at, double wait) {\n\t// größe\n\tx[at] = 7;\n"
+      .. "\tfor (long t = clock64(); clock64() - t < wait * 1.5e9;);\n}]]\nlocal k = gpu.kernel(source) { grid = 1, \z
+        block = 1 }\n"
+      .. "select(2, source:gsub('\\t', '')), utf8.len(source) == #source - 2\n",
+    "\n3%s+true\n> $"
+  )
   repl.keys([['x = gpu.zeros("int", 2)' Enter 'gpu.bench(function() k(x, 0, 0) end)' Enter]], "samples.*> $")
   repl.keys([['k(x, 1 << 40, 0)' Enter]], "\27%[31m[^\n]*illegal memory access.*> $")
   repl.keys([['x = gpu.zeros("int", 2) k(x, 1, 0)' Enter x Enter]], "int%[2%] { 0, 7 }\n> $")
@@ -86,7 +115,10 @@ test("in a terminal: paste a kernel, time it, crash it, mend it, interrupt it", 
   repl.keys([['x:sum() * 6' Enter]], "\n42\n> $")
   repl.keys([['k(x, 0, 15) print "running"' Enter]], "\nrunning$")
   repl.keys("C-c", "was interrupted\n> $")
-  repl.keys([['gpu.kernel("#include <curand_kernel.h>\n#include <cub/block/block_scan.cuh>", { cache = false, print "compiling" })' Enter]], "\ncompiling")
+  repl.keys(
+    [['gpu.kernel("#include <cub/block/block_scan.cuh>", { cache = false, print "compiling" })' Enter]],
+    "\ncompiling"
+  )
   repl.keys("C-c", "compiling\n[^\n]*interrupted\n> $")
   repl.keys([['half a line']], "half a line$")
   repl.keys("C-c", "half a line[^\n]*\n> $")
@@ -115,7 +147,10 @@ end)
 
 test("a sweep shows its progress on a terminal", function()
   local repl <close> = terminal()
-  repl.paste(T.PRELUDE:gsub("\\n", " ") .. " gpu.sweep { axes = { i = gpu.range(1, 15) }, samples = 3, run = function() K.spin(ONE)(0.02) end }\n",
-    "%[#+%-+%] %d+/15, 0:%d%d left")
+  repl.paste(
+    T.PRELUDE:gsub("\\n", " ")
+      .. " gpu.sweep { axes = { i = gpu.range(1, 15) }, samples = 3, run = function() K.spin(ONE)(0.02) end }\n",
+    "%[#+%-+%] %d+/15, 0:%d%d left"
+  )
   T.lacks(repl.await "best.*> $", "left  ")
 end)

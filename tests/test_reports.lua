@@ -13,8 +13,14 @@ local function python(script, files) return T.expect(0, T.folder(files), "python
 test("a file of format 1 opens whole", function()
   local run = reader.read(FIXTURE)
   local results = reader.sweeps(run)[1]
-  equal({ run.header.format, run.params, #run.files, results.name, #results.rows, #results.groups }, { 1, { samples = 5 }, 1, "<b>format 1</b>", 12, 3 })
-  equal({ results.rows[3].status, results.rows[12].params, #results.rows[12].samples }, { "skipped", { label = "=1+1", n = 1000000 }, 5 })
+  equal(
+    { run.header.format, run.params, #run.files, results.name, #results.rows, #results.groups },
+    { 1, { samples = 5 }, 1, "<b>format 1</b>", 12, 3 }
+  )
+  equal(
+    { results.rows[3].status, results.rows[12].params, #results.rows[12].samples },
+    { "skipped", { label = "=1+1", n = 1000000 }, 5 }
+  )
   equal(results.rows[12].metrics.bytes_per_s, 8e6 / results.rows[12].time)
   T.contains(report "table", "speed-up", "<- best", "skipped at label=x|y n=1000")
 end)
@@ -27,21 +33,30 @@ end)
 test("damaged, empty, foreign and newer files get clear errors", function()
   local text = T.read(FIXTURE)
   local cases = {
-    [""] = "f is empty", ["a,b\n1,2\n"] = "not a results file", ['{"type":"run"}\n'] = "not a results file",
-    [text:gsub('"format":1', '"format":2')] = "has format 2", [text:gsub('"status":"ok"', '"status"', 1)] = "f:6 is damaged: it is not JSON",
-    [text:gsub('"time":[^,]*', '"time":"soon"', 1)] = "f:6 is damaged: its 'time'", [text:gsub("gpu.kernel", "os.execute")] = "does not match its hash",
+    [""] = "f is empty",
+    ["a,b\n1,2\n"] = "not a results file",
+    ['{"type":"run"}\n'] = "not a results file",
+    [text:gsub('"format":1', '"format":2')] = "has format 2",
+    [text:gsub('"status":"ok"', '"status"', 1)] = "f:6 is damaged: it is not JSON",
+    [text:gsub('"time":[^,]*', '"time":"soon"', 1)] = "f:6 is damaged: its 'time'",
+    [text:gsub("gpu.kernel", "os.execute")] = "does not match its hash",
   }
   for content, cause in pairs(cases) do
     for _, command in ipairs { "report f", "compare f f", "merge f --out m", "rerun f" } do
-      T.matches(T.expect(1, T.folder { f = content }, "$CULUA " .. command).err, "^culua: [^\n]*" .. cause:gsub("%p", "%%%0") .. "[^\n]*\n$")
+      T.matches(
+        T.expect(1, T.folder { f = content }, "$CULUA " .. command).err,
+        "^culua: [^\n]*" .. cause:gsub("%p", "%%%0") .. "[^\n]*\n$"
+      )
     end
   end
 end)
 
 test("labels stay text in CSV and Markdown", function()
   T.need "python3"
-  equal(python('import csv; print(sorted({row["label"] for row in csv.DictReader(open("f"))}))', { f = report "csv" }),
-    [==[["'=1+1", '<b>', 'a,"b"', 'x|y']]==] .. "\n")
+  equal(
+    python('import csv; print(sorted({row["label"] for row in csv.DictReader(open("f"))}))', { f = report "csv" }),
+    [==[["'=1+1", '<b>', 'a,"b"', 'x|y']]==] .. "\n"
+  )
   T.contains(report "md", "| \\<b\\> ", "| x\\|y ", "**\\<b\\>format 1\\</b\\>**")
 end)
 
@@ -53,18 +68,28 @@ end)
 test("the SVG is well formed, with error bars, a log axis and a heat map", function()
   T.need "python3"
   local svg = report "svg"
-  T.contains(python('import xml.etree.ElementTree as E; print(list(E.parse("f").getroot().itertext()))', { f = svg }), "label=<b>", "n (log scale)")
+  T.contains(
+    python('import xml.etree.ElementTree as E; print(list(E.parse("f").getroot().itertext()))', { f = svg }),
+    "label=<b>",
+    "n (log scale)"
+  )
   equal({ select(2, svg:gsub("h8m%-4", "")), (select(2, svg:gsub('<rect[^>]*stroke="#fff"', ""))) }, { 11, 12 })
 end)
 
 test("T4 is valid against its schema", function()
-  T.need_python "jsonschema, importlib.util as u; u.find_spec(\"kernel_tuner\").origin"
-  equal(python([[
+  T.need_python 'jsonschema, importlib.util as u; u.find_spec("kernel_tuner").origin'
+  equal(
+    python(
+      [[
 import importlib.util, json, jsonschema, pathlib
 folder = pathlib.Path(importlib.util.find_spec("kernel_tuner").origin).parent
 results = json.load(open("f"))
 jsonschema.validate(results, json.load(open(folder / "schema/T4/1.0.0/results-schema.json")))
-print(len(results["results"]), results["results"][2]["invalidity"])]], { f = report "t4" }), "12 constraints\n")
+print(len(results["results"]), results["results"][2]["invalidity"])]],
+      { f = report "t4" }
+    ),
+    "12 constraints\n"
+  )
 end)
 
 test("in a browser the page sorts its table, and runs nothing from a label", function()
@@ -76,32 +101,50 @@ test("in a browser the page sorts its table, and runs nothing from a label", fun
     document.body.textContent = JSON.stringify([document.title, document.querySelectorAll("b, script").length, up, down]);
   </script>]]
   local folder = T.folder { ["page.html"] = report "html" .. probe }
-  local dom = T.expect(0, folder, "timeout -s KILL 60 chromium --headless --no-sandbox --disable-background-networking "
-    .. "--user-data-dir=$PWD/profile --dump-dom file://$PWD/page.html").out
-  local title, elements, up, down = table.unpack(core.decode((dom:match "<body>(.*)</body>":gsub("&lt;", "<"):gsub("&gt;", ">"))))
+  local dom = T.expect(
+    0,
+    folder,
+    "timeout -s KILL 60 chromium --headless --no-sandbox --disable-background-networking "
+      .. "--user-data-dir=$PWD/profile --dump-dom file://$PWD/page.html"
+  ).out
+  local title, elements, up, down =
+    table.unpack(core.decode((dom:match "<body>(.*)</body>":gsub("&lt;", "<"):gsub("&gt;", ">"))))
   equal({ title, elements, up[12], down[12] }, { "<b>format 1</b>", 2, "", "" })
-  for i = 1, 10 do equal({ tonumber(up[i]) <= tonumber(up[i + 1]), down[i] }, { true, up[12 - i] }) end
+  for i = 1, 10 do
+    equal({ tonumber(up[i]) <= tonumber(up[i + 1]), down[i] }, { true, up[12 - i] })
+  end
   T.lacks(report "html", "src=", "href=")
 end)
 
 test("compare finds what got slower, faster or broken, and what differed", function()
   local function changed(change)
-    return (T.read(FIXTURE):gsub("[^\n]+", function(line)
-      local record = core.decode(line)
-      if record.type ~= "row" or record.status ~= "ok" then return (line:gsub('"nvrtc":"[%d.]+"', '"nvrtc":"99.0"')) end
-      record.error = 0
-      if record.params.n == 1000000 and record.params.label == "x|y" then change(record) end
-      return core.encode(record)
-    end))
+    return (
+      T.read(FIXTURE):gsub("[^\n]+", function(line)
+        local record = core.decode(line)
+        if record.type ~= "row" or record.status ~= "ok" then
+          return (line:gsub('"nvrtc":"[%d.]+"', '"nvrtc":"99.0"'))
+        end
+        record.error = 0
+        if record.params.n == 1000000 and record.params.label == "x|y" then change(record) end
+        return core.encode(record)
+      end)
+    )
   end
   local folder = T.folder {
     old = changed(function() end):gsub('"99%.0"', '"13.0"'),
     slower = changed(function(row) row.time = row.time * 1.5 end),
     faster = changed(function(row) row.time = row.time / 2 end),
     slightly = changed(function(row) row.time = row.time * 1.005 end),
-    broken = changed(function(row) row.status, row.time = "wrong", nil end),
+    broken = changed(function(row)
+      row.status, row.time = "wrong", nil
+    end),
   }
-  T.contains(T.expect(3, folder, "$CULUA compare old slower").out, "1.500", "11 same, 1 slower", "NVRTC was 13.0, and is 99.0")
+  T.contains(
+    T.expect(3, folder, "$CULUA compare old slower").out,
+    "1.500",
+    "11 same, 1 slower",
+    "NVRTC was 13.0, and is 99.0"
+  )
   T.contains(T.expect(0, folder, "$CULUA compare old faster --format csv").out, "label=x|y n=1000000", "faster")
   T.contains(T.expect(0, folder, "$CULUA compare old slightly").out, "12 same")
   T.contains(T.expect(3, folder, "$CULUA compare old broken").out, "was ok, now wrong")

@@ -22,7 +22,11 @@ test("files include their neighbours, however they were saved", function()
 end)
 
 test("errors in files name the file and line", function()
-  local folder = T.folder { ["a.cu"] = '#include "b.cuh"\n', ["b.cuh"] = "\n\n__device__ int f() { return nope; }", ["wide.cu"] = "\255\254_\0" }
+  local folder = T.folder {
+    ["a.cu"] = '#include "b.cuh"\n',
+    ["b.cuh"] = "\n\n__device__ int f() { return nope; }",
+    ["wide.cu"] = "\255\254_\0",
+  }
   fails(function() gpu.kernel(gpu.source(folder .. "/a.cu")) end, "b.cuh:3: error")
   fails(function() gpu.source(folder .. "/wide.cu") end, "UTF-16")
   fails(function() gpu.source(folder .. "/none.cu") end, "none.cu: No such file")
@@ -33,7 +37,8 @@ test("the usual C headers work", function()
   for name in ("stdint stdio stdlib string math float limits assert stddef"):gmatch "%S+" do
     includes[#includes + 1] = ("#include <%s.h>\n#include <c%s>\n"):format(name, name)
   end
-  equal(result_of(table.concat(includes) .. [[
+  equal(
+    result_of(table.concat(includes) .. [[
     #include <cuda.h>
     #include "cuda_runtime.h"
     constexpr float inf = INFINITY;
@@ -43,16 +48,26 @@ test("the usual C headers work", function()
       memcpy(&one, &one, 0);
       assert(FLT_MAX < inf && UINT64_MAX > 0 && offsetof(float2, y) == 4);
       *out = std::sqrt(16.0) + std::abs(-2) + one + (big == INT_MAX) + floor(M_PI);
-    }]]), 11)
+    }]]),
+    11
+  )
 end)
 
-test("defines named N, T or BLOCK_THREADS leave fp16 and bf16 alone", function()
-  equal(result_of([[
+test(
+  "defines named N, T or BLOCK_THREADS leave fp16 and bf16 alone",
+  function()
+    equal(
+      result_of(
+        [[
     #include <cuda_fp16.h>
     #include <cuda_bf16.h>
     __global__ void k(double *out) { T x = N; *out = __half2float(__float2half(x) * __float2half(BLOCK_THREADS)); }]],
-    { defines = { N = 3, T = "float", BLOCK_THREADS = 128 } }), 384)
-end)
+        { defines = { N = 3, T = "float", BLOCK_THREADS = 128 } }
+      ),
+      384
+    )
+  end
+)
 
 test("the toolkit's libraries compile beside such defines, with no include path", function()
   local folder = T.folder {
@@ -77,9 +92,17 @@ end)
 test("host code gets its line and the remedy, which works", function()
   local kernel = "__global__ void k(double *out) { *out = 1; }\n"
   local host = "int main() {\n  double *d;\n  cudaMalloc(&d, 8);\n  k<<<1, 1>>>(d);\n}\n"
-  for line, text in pairs { [2] = kernel .. host, [1] = "#include <iostream>\n" .. kernel, [3] = kernel .. "\nvoid run() { k<<<1, 1>>>(0); }" } do
+  for line, text in pairs {
+    [2] = kernel .. host,
+    [1] = "#include <iostream>\n" .. kernel,
+    [3] = kernel .. "\nvoid run() { k<<<1, 1>>>(0); }",
+  } do
     local path = T.folder { ["app.cu"] = text } .. "/app.cu"
-    local message = fails(function() gpu.kernel(gpu.source(path)) end, "app.cu:" .. line .. " is host code", "#ifndef __CUDACC_RTC__")
+    local message = fails(
+      function() gpu.kernel(gpu.source(path)) end,
+      "app.cu:" .. line .. " is host code",
+      "#ifndef __CUDACC_RTC__"
+    )
     T.lacks(message, "\n")
   end
   equal(result_of(kernel .. "#ifndef __CUDACC_RTC__\n#include <iostream>\n" .. host .. "#endif"), 1)
@@ -87,10 +110,14 @@ test("host code gets its line and the remedy, which works", function()
 end)
 
 test("culua compile needs no GPU", function()
-  local folder = T.folder { ["k.cu"] = "template <int N> __global__ void k(int *p) { __shared__ int s[N]; s[*p] = W; p[1] = s[p[2]]; }" }
+  local folder = T.folder {
+    ["k.cu"] = "template <int N> __global__ void k(int *p) { __shared__ int s[N]; s[*p] = W; p[1] = s[p[2]]; }",
+  }
   local compile = "CUDA_VISIBLE_DEVICES= $CULUA compile k.cu "
-  T.matches(T.expect(0, folder, compile .. "--arch sm_80 -DW=2 --kernel 'k<16>' --format csv").out,
-    "^kernel,registers,shared,stack,spills\nk<16>%(int %*p%),%d+,64,0,0\n$")
+  T.matches(
+    T.expect(0, folder, compile .. "--arch sm_80 -DW=2 --kernel 'k<16>' --format csv").out,
+    "^kernel,registers,shared,stack,spills\nk<16>%(int %*p%),%d+,64,0,0\n$"
+  )
   T.contains(T.expect(1, folder, compile .. "-DW").err, "--kernel")
   T.contains(T.expect(1, folder, compile .. "--kernel 'k<1>'").err, "k.cu:1: error")
   T.contains(T.expect(1, folder, compile .. "--arch sm_20").err, "cannot compile for sm_20")
@@ -122,8 +149,16 @@ print(len(glob.glob("out_*")))]],
   end
   equal(T.expect(0, folder, "python3 check.py").out, "13\n")
   equal(gpu.load(folder .. "/scalar.npy"):read(), { 2.5 })
-  local refused = { ["big.npy"] = "big-endian", ["fortran.npy"] = "Fortran", ["text.npy"] = "strings", ["fields.npy"] = "structured", ["zip.npz"] = ".npz" }
-  for name, cause in pairs(refused) do fails(function() gpu.load(folder .. "/" .. name) end, cause) end
+  local refused = {
+    ["big.npy"] = "big-endian",
+    ["fortran.npy"] = "Fortran",
+    ["text.npy"] = "strings",
+    ["fields.npy"] = "structured",
+    ["zip.npz"] = ".npz",
+  }
+  for name, cause in pairs(refused) do
+    fails(function() gpu.load(folder .. "/" .. name) end, cause)
+  end
 end)
 
 test("npy files round-trip, and damaged ones are refused", function()

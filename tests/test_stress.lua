@@ -2,7 +2,9 @@ local T = require "support"
 local test, equal = T.test, T.equal
 
 test("100 faults, hangs and killed workers leave every good row right, and nothing behind", function()
-  local folder = T.folder { ["s.lua"] = T.PRELUDE .. [==[
+  local folder = T.folder {
+    ["s.lua"] = T.PRELUDE
+      .. [==[
     local function shell(command) local pipe <close> = io.popen(command) return pipe:read "a" end
     local function holdings()
       collectgarbage()
@@ -36,7 +38,8 @@ test("100 faults, hangs and killed workers leave every good row right, and nothi
     local held_after, free_after = holdings()
     assert(held_after == held, held .. held_after)
     assert(free_after >= free - (16 << 20), "device memory was left behind")
-    io.stderr:write "all well"]==] }
+    io.stderr:write "all well"]==],
+  }
   equal(T.expect(3, folder, "mkdir tmp; TMPDIR=$PWD/tmp culua s.lua").err, "all well")
   equal(T.expect(0, folder, "ls tmp").out, "")
 end)
@@ -60,23 +63,33 @@ test("cycles of making and dropping every kind of object give all device memory 
 end)
 
 test("a signal at any moment ends the run cleanly", function()
-  local folder = T.folder { ["s.lua"] = T.PRELUDE .. [[
+  local folder = T.folder {
+    ["s.lua"] = T.PRELUDE .. [[
     gpu.sweep { axes = { i = gpu.range(1, 1e5) }, samples = 3, setup = function() return gpu.zeros("int", 1000) end,
-      run = function(_, x) K.add { threads = 1000 }(1000, x, 1) end }]] }
+      run = function(_, x) K.add { threads = 1000 }(1000, x, 1) end }]],
+  }
   math.randomseed(5)
   for _, signal in ipairs { "INT", "INT", "INT", "INT", "INT", "TERM", "HUP" } do
-    local result = T.run(folder, ("rm -f r; timeout --preserve-status -k 20 -s %s %.3f $CULUA --device $DEVICE s.lua --out r >/dev/null")
-      :format(signal, math.random() ^ 2 + 0.005))
+    local result = T.run(
+      folder,
+      ("rm -f r; timeout --preserve-status -k 20 -s %s %.3f $CULUA --device $DEVICE s.lua --out r >/dev/null"):format(
+        signal,
+        math.random() ^ 2 + 0.005
+      )
+    )
     equal(result.status, ({ INT = 130, TERM = 143, HUP = 129 })[signal], result.err)
     T.expect(0, folder, "! test -s r || $CULUA report r")
   end
 end)
 
 test("a killed compiler is an error, and the next compile works", function()
-  local result = T.script(0, [[
+  local result = T.script(
+    0,
+    [[
     gpu.zeros("int", 1)
     local killer <close> = io.popen "sleep 0.15; for t in /proc/$PPID/task/*; do [ $t = /proc/$PPID/task/$PPID ] || kill -9 $(cat $t/children); done 2>&1"
     print(pcall(gpu.kernel, "#include <curand_kernel.h>\n#include <cub/block/block_scan.cuh>", { cache = false }))
-    print(gpu.kernel("__global__ void k() {}", { cache = false }).name)]])
+    print(gpu.kernel("__global__ void k() {}", { cache = false }).name)]]
+  )
   T.matches(result.out, "^false[^\n]*the compiler was killed by signal 9[^\n]*\nk\n$")
 end)

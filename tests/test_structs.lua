@@ -49,16 +49,26 @@ end
 
 local function body(changes)
   local value = {
-    tag = 1, mass = 2, at = { x = 0, y = 0, z = 4 }, kind = 5, fixed = true, charge = 0.5, spin = 16,
-    layers = { { mua = 0, g = 0 }, { mua = 0, g = 32 } }, grid = { { 0, 0, 0 }, { 0, 0, 64 } }, colour = { x = 0, y = 0, z = 0, w = 128 },
+    tag = 1,
+    mass = 2,
+    at = { x = 0, y = 0, z = 4 },
+    kind = 5,
+    fixed = true,
+    charge = 0.5,
+    spin = 16,
+    layers = { { mua = 0, g = 0 }, { mua = 0, g = 32 } },
+    grid = { { 0, 0, 0 }, { 0, 0, 64 } },
+    colour = { x = 0, y = 0, z = 0, w = 128 },
   }
-  for key, changed in pairs(changes or {}) do value[key] = changed or nil end
+  for key, changed in pairs(changes or {}) do
+    value[key] = changed or nil
+  end
   return value
 end
 
 test("structs are passed by value as the compiler lays them out", function()
   local out = gpu.alloc("double", 1)
-  m():kernel "total" (ONE)(body(), out)
+  m():kernel "total"(ONE)(body(), out)
   equal(out[1], 253.5)
 end)
 
@@ -67,47 +77,49 @@ test("structs are buffer elements", function()
   m():kernel "grow" { grid = 1, block = 2 }(bodies)
   equal(bodies[2], body { mass = 20, grid = { { 0, 0, 0 }, { m():type "Body".size, 0, 64 } } })
   equal(gpu.alloc(bodies.type, 3):fill(body()):read(), { body(), body(), body() })
-  fails(function() m():kernel "grow" (ONE)(gpu.zeros(m():type "Layer", 1)) end, "expected Body *, got a buffer of Layer")
+  fails(function() m():kernel "grow"(ONE)(gpu.zeros(m():type "Layer", 1)) end, "expected Body *, got a buffer of Layer")
   fails(function() bodies:sum() end, "Body")
   fails(function() m():type "Nobody" end, "no type 'Nobody'")
 end)
 
 test("a missing, unknown or wrong field is named", function()
-  local launch, out = m():kernel "total" (ONE), gpu.alloc("double", 1)
+  local launch, out = m():kernel "total"(ONE), gpu.alloc("double", 1)
   fails(function() launch(body { mass = false }, out) end, "argument 1 (b)", "'mass' (double) of Body is missing")
   fails(function() launch(body { mas = 1 }, out) end, "no field 'mas'", "did you mean 'mass'")
   fails(function() launch(body { layers = { { mua = 0, g = 0 }, { mua = 0, g = "x" } } }, out) end, "(b.layers[2].g)")
   fails(function() launch(body { grid = { { 1, 2, 3 } } }, out) end, "expected int[2][3], got a list of 1")
   fails(function() launch(body { kind = "Soild" }, out) end, "did you mean 'Solid'")
   fails(function() launch({ 1, 2 }, out) end, "by name")
-  fails(function() m():kernel "packed" (ONE) { low = 1 } end, "bit-field")
+  fails(function() m():kernel "packed"(ONE) { low = 1 } end, "bit-field")
 end)
 
 test("halves, vectors, enums and unions are arguments", function()
   local out = gpu.alloc("float", 1)
-  m():kernel "small" (ONE)(0.25, { 1, 2 }, "Solid", { whole = 8 }, out)
+  m():kernel "small"(ONE)(0.25, { 1, 2 }, "Solid", { whole = 8 }, out)
   equal(out[1], 15.25)
 end)
 
 test("pointer fields take buffers and keep them alive", function()
   local out, node = gpu.alloc("int", 1), gpu.null
-  for value = 1, 100 do node = gpu.array(m():type "Node", { { value = value, next = node } }) end
+  for value = 1, 100 do
+    node = gpu.array(m():type "Node", { { value = value, next = node } })
+  end
   collectgarbage()
-  m():kernel "walk" (ONE)(node, out)
+  m():kernel "walk"(ONE)(node, out)
   equal(out[1], 5050)
-  m():kernel "add_up" (ONE)({ values = gpu.array("int", { 3, 4 }), count = 2 }, out)
+  m():kernel "add_up"(ONE)({ values = gpu.array("int", { 3, 4 }), count = 2 }, out)
   equal(out[1], 7)
   local copy = gpu.alloc(node.type, 1):copy(node)
   node[1].next[1].next:free()
-  fails(function() m():kernel "walk" (ONE)(copy, out) end, "argument 1 (node)", "holds a pointer", "freed")
+  fails(function() m():kernel "walk"(ONE)(copy, out) end, "argument 1 (node)", "holds a pointer", "freed")
   copy[1] = { value = 9, next = gpu.null }
-  m():kernel "walk" (ONE)(copy, out)
+  m():kernel "walk"(ONE)(copy, out)
   equal(out[1], 9)
 end)
 
 test("a buffer can hold pointers", function()
   local from, to = gpu.array("float", { 5 }), gpu.zeros("float", 1)
-  m():kernel "rows" (ONE)(gpu.array("float *", { from, to }))
+  m():kernel "rows"(ONE)(gpu.array("float *", { from, to }))
   equal(to[1], 5)
 end)
 
@@ -115,7 +127,7 @@ test("symbols are buffers, and what was written to them outlives a fault", funct
   local fresh = gpu.module(SOURCE)
   local function result()
     local out = gpu.alloc("float", 1)
-    fresh:kernel "from_symbols" (ONE)(out)
+    fresh:kernel "from_symbols"(ONE)(out)
     return out[1]
   end
   fresh:symbol "layers":write { { mua = 1, g = 2 }, { mua = 3, g = 4 }, { mua = 5, g = 0.5 } }
@@ -132,8 +144,8 @@ test("a symbol that holds a lost pointer stops the launch until it is written ag
   fresh:symbol "table":write { values = gpu.array("int", { 1, 2 }), count = 2 }
   T.crash()
   local out = gpu.alloc("int", 1)
-  fails(function() fresh:kernel "from_table" (ONE)(out) end, "the symbol table", "lost")
+  fails(function() fresh:kernel "from_table"(ONE)(out) end, "the symbol table", "lost")
   fresh:symbol "table"[1] = { values = gpu.array("int", { 6 }), count = 1 }
-  fresh:kernel "from_table" (ONE)(out)
+  fresh:kernel "from_table"(ONE)(out)
   equal(out[1], 6)
 end)

@@ -1,7 +1,7 @@
 local T = require "support"
 local test, equal, fails, ONE, column = T.test, T.equal, T.fails, T.ONE, T.column
 
-local function idle() T.kernel "spin" (ONE)(0) end
+local function idle() T.kernel "spin"(ONE)(0) end
 
 local function quick(spec)
   spec.run, spec.samples, spec.mode = spec.run or idle, spec.samples or 3, spec.mode or "warm"
@@ -9,7 +9,10 @@ local function quick(spec)
 end
 
 test("axis helpers", function()
-  equal({ gpu.range(1, 7, 3), gpu.range(3, 1, -1), gpu.range(1, 0), gpu.pow2(0, 3) }, { { 1, 4, 7 }, { 3, 2, 1 }, {}, { 1, 2, 4, 8 } })
+  equal(
+    { gpu.range(1, 7, 3), gpu.range(3, 1, -1), gpu.range(1, 0), gpu.pow2(0, 3) },
+    { { 1, 4, 7 }, { 3, 2, 1 }, {}, { 1, 2, 4, 8 } }
+  )
   equal(gpu.range(0.1, 0.3, 0.1), { 0.1, 0.2, 0.3 })
   fails(function() gpu.range(1, 2, 0) end, "step")
   fails(function() gpu.range(1, 1e12) end, "more than")
@@ -53,16 +56,28 @@ test("every kind of failure is one row, and the rest run", function()
     end,
     run = function(p, d, add)
       add { grid = 1, block = p.want == "skipped" and 2048 or 8 }(8, d.x, p.want == "wrong" and 2 or 1)
-      if p.want == "fault" then T.kernel "poke" (ONE)(d.x, T.FAR) end
-      if p.want == "timeout" then T.kernel "spin" (ONE)(15) end
+      if p.want == "fault" then T.kernel "poke"(ONE)(d.x, T.FAR) end
+      if p.want == "timeout" then T.kernel "spin"(ONE)(15) end
       if p.want == "error" then error "my own" end
     end,
     check = function(p, d) return p.want ~= "false" and gpu.expect(d.x, 1) end,
   }
-  equal(column(results.rows, "status"), { "ok", "compile", "skipped", "fault", "wrong", "timeout", "error", "wrong", "ok" })
-  for _, row in ipairs(results.rows) do equal({ row.time ~= nil, row.message == nil }, { row.status == "ok", row.status == "ok" }) end
+  equal(
+    column(results.rows, "status"),
+    { "ok", "compile", "skipped", "fault", "wrong", "timeout", "error", "wrong", "ok" }
+  )
+  for _, row in ipairs(results.rows) do
+    equal({ row.time ~= nil, row.message == nil }, { row.status == "ok", row.status == "ok" })
+  end
   equal(built, 3)
-  T.contains(tostring(results), "results checked", "fault at want=fault: ", "got 2, wanted 1", "timeout of 0.5 s", "my own")
+  T.contains(
+    tostring(results),
+    "results checked",
+    "fault at want=fault: ",
+    "got 2, wanted 1",
+    "timeout of 0.5 s",
+    "my own"
+  )
 end)
 
 test("points get the same inputs, and cannot spoil common for the next", function()
@@ -71,7 +86,8 @@ test("points get the same inputs, and cannot spoil common for the next", functio
     axes = { i = { 1, 2, 3 } },
     common = function() return { x = gpu.random("int", 2), list = { 1 } } end,
     setup = function(p, common)
-      seen[p.i] = { common.x:read(), gpu.random("int", 2):read(), gpu.random("int", 2):read(), #common.list, math.random(1e9) }
+      seen[p.i] =
+        { common.x:read(), gpu.random("int", 2):read(), gpu.random("int", 2):read(), #common.list, math.random(1e9) }
       common.x:fill(0)
       table.insert(common.list, 2)
       if p.i == 2 then common.x:free() end
@@ -106,13 +122,16 @@ test("rows are ranked within groups, against a baseline", function()
     by = "n",
     baseline = { impl = "slow" },
     common = function(group) groups[#groups + 1] = group end,
-    run = function(p) T.kernel "spin" (ONE)(p.impl == "slow" and 0.02 or 0.001) end,
+    run = function(p) T.kernel "spin"(ONE)(p.impl == "slow" and 0.02 or 0.001) end,
     flops = function(p) return p.n * 1e6 end,
     metrics = function(p, _, time) return { twice = 2 * time, label = p.impl } end,
   }
   equal({ groups, column(results.rows, "n") }, { { { n = 1 }, { n = 2 } }, { 1, 1, 2, 2 } })
   local best = results:best { n = 2 }
-  equal({ best.params, best.metrics.twice, best.metrics.flops_per_s }, { { impl = "fast", n = 2 }, 2 * best.time, 2e6 / best.time })
+  equal(
+    { best.params, best.metrics.twice, best.metrics.flops_per_s },
+    { { impl = "fast", n = 2 }, 2 * best.time, 2e6 / best.time }
+  )
   equal({ results.rows[3].metrics.speedup, best.metrics.speedup }, { 1, results.rows[3].time / best.time })
   fails(function() results:best() end, "results:best { n = ... }")
 end)
@@ -139,7 +158,9 @@ test("wall mode really runs each sample, after a fresh setup", function()
     end,
     run = function(_, b)
       runs = runs + 1
-      repeat T.kernel "add" (ONE)(1, b, 1) until b[1] == 3
+      repeat
+        T.kernel "add"(ONE)(1, b, 1)
+      until b[1] == 3
     end,
     check = function(_, b)
       checks = checks + 1
@@ -147,7 +168,16 @@ test("wall mode really runs each sample, after a fresh setup", function()
     end,
   }.rows[1]
   equal({ row.status, #row.samples, setups, runs, checks }, { "ok", 4, 4, 4, 1 })
-  local endless = quick { mode = "wall", timeout = 0.3, run = function() for _ = 1, 1e4 do T.kernel "spin" (ONE)(0.001) gpu.sync() end end }
+  local endless = quick {
+    mode = "wall",
+    timeout = 0.3,
+    run = function()
+      for _ = 1, 1e4 do
+        T.kernel "spin"(ONE)(0.001)
+        gpu.sync()
+      end
+    end,
+  }
   equal(endless.rows[1].status, "timeout")
 end)
 
@@ -163,12 +193,18 @@ end)
 test("the device axis runs every point on each device", function()
   T.luaunit.skipIf(not T.has "c++", "needs a C++ compiler")
   collectgarbage()
-  local result = T.script(0, T.PRELUDE .. ([[
+  local result = T.script(
+    0,
+    T.PRELUDE
+      .. ([[
     local results = gpu.sweep { axes = { amount = { 1, 2 }, device = { %s, "cpu" } }, samples = 3,
       common = function() return gpu.zeros("int", 4) end,
       run = function(p, x) K.add { threads = 4 }(4, x, p.amount) end,
       check = function(p, x) gpu.expect(x, p.amount) end }
-    print(#results.rows, #results.groups, results.rows[#results.rows].device:sub(1, 3))]]):format(T.on_gpu and 0 or '"cpu"'))
+    print(#results.rows, #results.groups, results.rows[#results.rows].device:sub(1, 3))]]):format(
+        T.on_gpu and 0 or '"cpu"'
+      )
+  )
   T.contains(result.out, T.on_gpu and "4\t2\tCPU" or "2\t1\tCPU")
 end)
 
@@ -178,9 +214,13 @@ T.gpu_test("% of peak is shown only where the cache cannot have served the traff
     mode = "cold",
     setup = function(p) return { gpu.random("float", p.n), gpu.alloc("float", p.n) } end,
     run = function(p, d)
-      for _ = 1, p.passes do T.kernel "scale" { threads = p.n }(p.n, 2, d[1], d[2]) end
+      for _ = 1, p.passes do
+        T.kernel "scale" { threads = p.n }(p.n, 2, d[1], d[2])
+      end
     end,
     bytes = function(p) return 8 * p.n * p.passes end,
   }.rows
-  for _, row in ipairs(rows) do equal(row.metrics.peak_share ~= nil, row.params.n == 1 << 26) end
+  for _, row in ipairs(rows) do
+    equal(row.metrics.peak_share ~= nil, row.params.n == 1 << 26)
+  end
 end)

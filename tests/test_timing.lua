@@ -20,7 +20,9 @@ test("the interval holds the true median in about 95% of tries, on skewed sample
     local held = 0
     for _ = 1, 1000 do
       local samples = {}
-      for i = 1, count do samples[i] = -math.log(1 - math.random()) end
+      for i = 1, count do
+        samples[i] = -math.log(1 - math.random())
+      end
       local summary = core.summarize(samples)
       held = held + (math.abs(summary.median - math.log(2)) <= summary.error and 1 or 0)
     end
@@ -44,7 +46,7 @@ test("events and gpu.time see the work between them", function()
   fails(function() start:elapsed(stop) end, "has not been recorded")
   local both = gpu.time(function()
     start:record()
-    T.kernel "spin" (ONE)(0.02)
+    T.kernel "spin"(ONE)(0.02)
     stop:record()
     equal(gpu.zeros("int", 1):sum(), 0)
   end)
@@ -84,7 +86,10 @@ test("memory that is only read, or only written, is not restored", function()
   local x, y = gpu.random("float", 1000), gpu.alloc("float", 1000)
   equal(gpu.bench(function() T.kernel "scale" { threads = 1000 }(1000, 1, x, y) end, { samples = 3 }).restored_bytes, 0)
   gpu.expect(y, x)
-  equal(gpu.bench(function() T.kernel "scale" { threads = 1000 }(1000, 2, y, y) end, { samples = 3 }).restored_bytes, 4000)
+  equal(
+    gpu.bench(function() T.kernel "scale" { threads = 1000 }(1000, 2, y, y) end, { samples = 3 }).restored_bytes,
+    4000
+  )
   T.near(y:sum(), 2 * x:sum(), 1e-6)
 end)
 
@@ -101,8 +106,14 @@ test("every way of reaching memory is restored", function()
     __global__ void remembered() { *kept += 1; own += 1; }]]
   local target, word = gpu.zeros("int", 1), gpu.zeros("uint64_t", 1)
   local holder = gpu.array(m:type "Holder", { { pad = 0, target = target } })
-  m:kernel "hide" (ONE)(word, target)
-  local ways = { { "cast", target }, { "field", { pad = 0, target = target } }, { "stored", holder }, { "hidden", word }, { "remembered" } }
+  m:kernel "hide"(ONE)(word, target)
+  local ways = {
+    { "cast", target },
+    { "field", { pad = 0, target = target } },
+    { "stored", holder },
+    { "hidden", word },
+    { "remembered" },
+  }
   for count, way in ipairs(ways) do
     gpu.bench(function() m:kernel(way[1])(ONE)(table.unpack(way, 2)) end, { samples = 4 })
     equal(target[1], count)
@@ -123,15 +134,26 @@ test("several launches, fills and copies on several streams are timed together",
     add(b, 1)
     host:copy(b)
   end, { samples = 3 })
-  equal({ m.operations, m.graph, m.flags[1] ~= "ungated", a:max(), b:min(), host[1] }, { 1005, T.on_gpu, true, 1010, 1011, 1011 })
+  equal(
+    { m.operations, m.graph, m.flags[1] ~= "ungated", a:max(), b:min(), host[1] },
+    { 1005, T.on_gpu, true, 1010, 1011, 1011 }
+  )
 end)
 
 test("a recorded function that reads back or waits gets an error, and nothing ran", function()
   local b, stream, event = gpu.zeros("int", 4), gpu.stream(), gpu.event():record()
   local actions = {
-    function() return b[1] end, function() b:sum() end, function() b:write { 1 } end, function() b:free() end, gpu.sync,
-    function() stream:sync() end, function() event:elapsed(event) end, function() gpu.alloc("int", 1) end,
-    function() gpu.expect(b, 0) end, function() gpu.time(print) end, function() gpu.bench(print) end,
+    function() return b[1] end,
+    function() b:sum() end,
+    function() b:write { 1 } end,
+    function() b:free() end,
+    gpu.sync,
+    function() stream:sync() end,
+    function() event:elapsed(event) end,
+    function() gpu.alloc("int", 1) end,
+    function() gpu.expect(b, 0) end,
+    function() gpu.time(print) end,
+    function() gpu.bench(print) end,
   }
   for _, action in ipairs(actions) do
     fails(function()
@@ -141,7 +163,9 @@ test("a recorded function that reads back or waits gets an error, and nothing ra
       end)
     end, "gpu.time", 'mode = "wall"')
   end
-  fails(function() gpu.bench(function() T.kernel "add" (ONE) end) end, "queued no work", "two calls")
+  fails(function()
+    gpu.bench(function() T.kernel "add"(ONE) end)
+  end, "queued no work", "two calls")
   fails(function() gpu.bench(print, { mode = "tepid" }) end, "cold, warm, batch")
   fails(function() gpu.bench(print, { sample = 3 }) end, "did you mean 'samples'")
   gpu.expect(b, 0)
@@ -159,14 +183,20 @@ test("gpu.loop gives what a plain loop gives, however its steps differ", functio
     return { a:read(), b:read(), seen }
   end
   local function plain(steps, body)
-    for i = 1, steps do body(i) end
+    for i = 1, steps do
+      body(i)
+    end
   end
   local extras = {
     function() end,
     function(i, a) add(a, i) end,
     function(i, a) return i % 500 == 0 and a[1] or nil end,
-    function(i, a) if i % 7 == 0 or i > 900 then add(a, 2) end end,
-    function(i, a) if i == 601 then gpu.loop(400, function() add(a, 1) end) end end,
+    function(i, a)
+      if i % 7 == 0 or i > 900 then add(a, 2) end
+    end,
+    function(i, a)
+      if i == 601 then gpu.loop(400, function() add(a, 1) end) end
+    end,
     function(_, a, b)
       add(a, 1, side)
       side:wait(ready:record(side))
@@ -174,7 +204,9 @@ test("gpu.loop gives what a plain loop gives, however its steps differ", functio
     end,
   }
   for _, extra in ipairs(extras) do
-    for _, steps in ipairs { 0, 1, 1201 } do equal(outcome(gpu.loop, steps, extra), outcome(plain, steps, extra)) end
+    for _, steps in ipairs { 0, 1, 1201 } do
+      equal(outcome(gpu.loop, steps, extra), outcome(plain, steps, extra))
+    end
   end
 end)
 
@@ -193,7 +225,7 @@ test("events recorded in gpu.loop have the last step's times", function()
   local start, stop, before = gpu.event(), gpu.event(), gpu.event():record()
   gpu.loop(600, function()
     start:record()
-    T.kernel "spin" (ONE)(2e-5)
+    T.kernel "spin"(ONE)(2e-5)
     stop:record()
   end)
   T.between(start:elapsed(stop), 1e-5, 1)

@@ -9,8 +9,14 @@ test("a trace has every kernel, copy and fill, with its shape and line", functio
     T.kernel "add" { grid = { 4, 2 }, block = 128, stream = stream }(1000, a, 1)
     b:copy(a)
   end)
-  equal({ T.column(trace, "kind"), T.column(trace, "name") }, { { "fill", "kernel", "copy" }, { "fill", "add", "copy" } })
-  equal({ trace[1].start, trace[1].bytes, trace[2].grid, trace[2].block, trace[3].bytes }, { 0, 4000, { 4, 2, 1 }, { 128, 1, 1 }, 4000 })
+  equal(
+    { T.column(trace, "kind"), T.column(trace, "name") },
+    { { "fill", "kernel", "copy" }, { "fill", "add", "copy" } }
+  )
+  equal(
+    { trace[1].start, trace[1].bytes, trace[2].grid, trace[2].block, trace[3].bytes },
+    { 0, 4000, { 4, 2, 1 }, { 128, 1, 1 }, 4000 }
+  )
   for i, record in ipairs(trace) do
     T.matches(record.line, "test_trace.lua:" .. line + i - 1 .. "$")
     T.between(record.duration, 1e-9, 1)
@@ -23,14 +29,16 @@ test("no launch is dropped, in graphs either", function()
   local line = debug.getinfo(1, "l").currentline + 3
   local trace = gpu.trace(function()
     gpu.loop(count, function()
-      T.kernel "add" (ONE)(1, b, 1)
-      T.kernel "poke" (ONE)(b, 1)
+      T.kernel "add"(ONE)(1, b, 1)
+      T.kernel "poke"(ONE)(b, 1)
     end)
   end)
   local rows = trace:summary()
   equal({ #trace, rows[1].count, rows[2].count, b[1] }, { 2 * count, count, count, count })
   T.matches(trace[2001].name .. trace[2001].line .. trace[2002].line, ("^add.*:%d.*:%d$"):format(line, line + 1))
-  local mixed = gpu.trace(function() gpu.loop(1000, function() b:fill(3):slice(1, 1):copy(b:slice(2, 1)) end) end)
+  local mixed = gpu.trace(function()
+    gpu.loop(1000, function() b:fill(3):slice(1, 1):copy(b:slice(2, 1)) end)
+  end)
   equal({ #mixed, mixed[1999].kind, mixed[2000].kind, mixed[2000].bytes }, { 2000, "fill", "copy", 4 })
 end)
 
@@ -38,7 +46,9 @@ test("two traces differ first where their order or shape does", function()
   local function trace_of(...)
     local blocks = { ... }
     return gpu.trace(function()
-      for _, block in ipairs(blocks) do T.kernel "spin" { grid = 1, block = block }(0) end
+      for _, block in ipairs(blocks) do
+        T.kernel "spin" { grid = 1, block = block }(0)
+      end
     end)
   end
   equal(trace_of(1, 2):diff(trace_of(1, 2)), nil)
@@ -49,16 +59,25 @@ test("two traces differ first where their order or shape does", function()
 end)
 
 test("tracing ends with an error or a fault, and works again", function()
-  fails(function() gpu.trace(function() error "mine" end) end, "mine")
-  fails(function() gpu.trace(function() T.kernel "poke" (ONE)(gpu.zeros("int", 1), T.FAR) end) end, "illegal memory access")
-  equal(#gpu.trace(function() T.kernel "spin" (ONE)(0) end), 1)
+  fails(function()
+    gpu.trace(function() error "mine" end)
+  end, "mine")
+  fails(function()
+    gpu.trace(function() T.kernel "poke"(ONE)(gpu.zeros("int", 1), T.FAR) end)
+  end, "illegal memory access")
+  equal(#gpu.trace(function() T.kernel "spin"(ONE)(0) end), 1)
 end)
 
 test("--trace writes the whole script's timeline", function()
-  local folder = T.folder { ["s.lua"] = T.PRELUDE .. "\nK.spin(ONE)(0)\nprint(#gpu.trace(function() K.spin(ONE)(0) end))\nK.spin(ONE)(0)" }
+  local folder = T.folder {
+    ["s.lua"] = T.PRELUDE .. "\nK.spin(ONE)(0)\nprint(#gpu.trace(function() K.spin(ONE)(0) end))\nK.spin(ONE)(0)",
+  }
   equal(T.expect(0, folder, "culua s.lua --trace t.json").out, "1\n")
   local events = require("culua.core").decode(T.read(folder .. "/t.json")).traceEvents
-  equal({ #events, events[2].ph, events[2].name, events[2].args.line, events[4].args.line }, { 4, "X", "spin", "s.lua:2", "s.lua:4" })
+  equal(
+    { #events, events[2].ph, events[2].name, events[2].args.line, events[4].args.line },
+    { 4, "X", "spin", "s.lua:2", "s.lua:4" }
+  )
   T.between(events[3].ts, events[2].ts + events[2].dur, events[4].ts)
   T.contains(T.expect(1, folder, "culua s.lua --trace s.lua").err, "exists")
 end)
@@ -71,7 +90,10 @@ T.gpu_test("counters and energy are taken apart from the timing, and leave one r
   local n = 1 << 27
   local b <close> = gpu.zeros("int", n)
   local function work() T.kernel "add" { threads = n }(n, b, 1) end
-  local m = gpu.bench(work, { counters = { "dram_bytes", "l2_hit_rate", "occupancy", "smsp__inst_executed.sum" }, energy = true })
+  local m = gpu.bench(
+    work,
+    { counters = { "dram_bytes", "l2_hit_rate", "occupancy", "smsp__inst_executed.sum" }, energy = true }
+  )
   gpu.expect(b, 1)
   T.near(m.counters.dram_bytes / (8 * n), 1, 0.1)
   T.between(m.counters.occupancy, 20, 100)

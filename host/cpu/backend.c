@@ -56,7 +56,7 @@ static void on_signal(int number) {
 static bool open_device(void) {
   static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
   for (size_t i = 0; i < COUNT_OF(signals); i++)
-    if (signal(signals[i], on_signal) == SIG_ERR) return fail_errno("signal");
+    if (sigaction(signals[i], &(struct sigaction){.sa_handler = on_signal}, NULL) != 0) return fail_errno("sigaction");
   return true;
 }
 
@@ -147,8 +147,8 @@ static void run_grid(const Launch *launch) {
   void *arguments[MOST_PARAMETERS];
   const CpuExport *kernel = launch_unpack(launch, arguments);
   const uint32_t *grid = launch->shape.grid, *size = launch->shape.block;
-  uint64_t blocks = (uint64_t)grid[0] * grid[1] * grid[2], chunk = blocks / cores / 64 + 1;
-#pragma omp parallel for schedule(monotonic : dynamic, chunk) if (blocks > 1)
+  uint64_t blocks = (uint64_t)grid[0] * grid[1] * grid[2];
+#pragma omp parallel for schedule(monotonic : dynamic, blocks / cores / 64 + 1) if (blocks > 1)
   for (uint64_t i = 0; i < blocks; i++) {
     CpuBlock block = {{grid[0], grid[1], grid[2]},
                       {size[0], size[1], size[2]},

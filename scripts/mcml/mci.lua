@@ -60,7 +60,9 @@ local function split(text, path)
   local list, number = {}, 0
   for line in (text:gsub("^\239\187\191", ""):gsub("\26.*", ""):gsub("\r\n?", "\n") .. "\n"):gmatch "([^\n]*)\n" do
     local words = {}
-    for word in line:gsub("#.*", ""):gsub("\194\160", " "):gmatch "%S+" do words[#words + 1] = word end
+    for word in line:gsub("#.*", ""):gsub("\194\160", " "):gmatch "%S+" do
+      words[#words + 1] = word
+    end
     number = number + 1
     list[#list + 1] = words[1] and { line = number, words = words }
   end
@@ -75,9 +77,7 @@ end
 
 ---@param format string
 ---@param ... any
-function Records:refuse(format, ...)
-  error(self:place() .. ": " .. format:format(...):gsub("%c", "?"), 0)
-end
+function Records:refuse(format, ...) error(self:place() .. ": " .. format:format(...):gsub("%c", "?"), 0) end
 
 ---@param what string
 ---@return string[]
@@ -93,19 +93,26 @@ end
 ---@return table
 function Records:read(into, ...)
   local keys, names = { ... }, {}
-  for i, key in ipairs(keys) do names[i] = FIELDS[key][1] end
+  for i, key in ipairs(keys) do
+    names[i] = FIELDS[key][1]
+  end
   local words = self:take(table.concat(names, " "))
-  if keys[1] == "version" and words[1]:lower():find "^mcmli" then self:refuse "this is version 2 of the format; only 1.0 is read" end
+  if keys[1] == "version" and words[1]:lower():find "^mcmli" then
+    self:refuse "this is version 2 of the format; only 1.0 is read"
+  end
   for i, key in ipairs(keys) do
     local field, value = FIELDS[key], words[i] and words[i]:find "^[-+]?[%d.]+[eE]?[-+]?%d*$" and tonumber(words[i])
     if not words[i] then self:refuse("%s is missing; this line should hold %s", field[1], table.concat(names, " ")) end
     if not value or value < field[2] or value > field[3] or field.whole and not math.tointeger(value) then
-      local wanted = field[2] == field[3] and "1.0" or ("a %s from %g to %g"):format(field.whole and "whole number" or "number", field[2], field[3])
+      local wanted = field[2] == field[3] and "1.0"
+        or ("a %s from %g to %g"):format(field.whole and "whole number" or "number", field[2], field[3])
       self:refuse("%s must be %s, got '%s'", field[1], wanted, words[i])
     end
     into[key] = field.whole and math.tointeger(value) or value + 0.0
   end
-  if words[#keys + 1] then self:refuse("unexpected '%s' after %s; comments begin with #", words[#keys + 1], names[#names]) end
+  if words[#keys + 1] then
+    self:refuse("unexpected '%s' after %s; comments begin with #", words[#keys + 1], names[#names])
+  end
   return into
 end
 
@@ -113,16 +120,24 @@ end
 ---@return Model
 local function read_model(records)
   local name, kind, extra = table.unpack(records:take "the output file's name")
-  if tonumber(name) then records:refuse("the output file's name should stand here, not '%s'; is the number of layers right?", name) end
-  if extra or (kind or "A"):upper() ~= "A" then records:refuse "the output file's name must be one word, followed by A for text" end
+  if tonumber(name) then
+    records:refuse("the output file's name should stand here, not '%s'; is the number of layers right?", name)
+  end
+  if extra or (kind or "A"):upper() ~= "A" then
+    records:refuse "the output file's name must be one word, followed by A for text"
+  end
   local model = { name = name, place = records:place(), layers = {} }
   records:read(model, "photons")
   records:read(model, "dz", "dr")
   records:read(model, "nz", "nr", "na")
-  if model.nr * math.max(model.nz, 2 * model.na) > MOST_BINS then records:refuse("nr times nz or na is more than %d bins", MOST_BINS) end
+  if model.nr * math.max(model.nz, 2 * model.na) > MOST_BINS then
+    records:refuse("nr times nz or na is more than %d bins", MOST_BINS)
+  end
   local count = records:read({}, "count").count
   records:read(model, "above")
-  for i = 1, count do model.layers[i] = records:read({}, "n", "mua", "mus", "g", "d") end
+  for i = 1, count do
+    model.layers[i] = records:read({}, "n", "mua", "mus", "g", "d")
+  end
   return records:read(model, "below")
 end
 
@@ -133,9 +148,16 @@ end
 function mci.parse(text, path)
   local records, models = split(text, path), {}
   records:read({}, "version")
-  for i = 1, records:read({}, "runs").runs do models[i] = read_model(records) end
+  for i = 1, records:read({}, "runs").runs do
+    models[i] = read_model(records)
+  end
   local left = records.list[records.next]
-  return models, left and ("%s:%d: from here on the file is ignored, since its number of runs is %d"):format(path, left.line, #models)
+  return models,
+    left and ("%s:%d: from here on the file is ignored, since its number of runs is %d"):format(
+      path,
+      left.line,
+      #models
+    )
 end
 
 ---@param path string

@@ -9,7 +9,9 @@ local PER_LINE = 5
 function mco.check_names(models, may)
   local taken = {}
   for _, model in ipairs(models) do
-    local function refuse(problem) error(("%s: the output file %s %s"):format(model.place, model.name:gsub("%c", "?"), problem), 0) end
+    local function refuse(problem)
+      error(("%s: the output file %s %s"):format(model.place, model.name:gsub("%c", "?"), problem), 0)
+    end
     local path = ("/" .. model.name):gsub("/%.%f[/]", ""):gsub("/+", "/")
     local exists = os.rename(model.name, model.name) -- true also of a link to nothing
     if (model.name:find "^/" or path:find "/%.%.%f[/%z]") and not may.leave_folder then
@@ -32,7 +34,9 @@ local function sums(rings)
   local by_ring, by_column = {}, {}
   for r, values in ipairs(rings) do
     local sum = 0
-    for c = 1, #values do sum, by_column[c] = sum + values[c], (by_column[c] or 0) + values[c] end
+    for c = 1, #values do
+      sum, by_column[c] = sum + values[c], (by_column[c] or 0) + values[c]
+    end
     by_ring[r] = sum
   end
   return by_ring, by_column
@@ -44,9 +48,13 @@ end
 ---@return number[]
 local function by_layer(model, by_depth)
   local shares, layer, bottom = {}, 1, model.layers[1].d
-  for i = 1, #model.layers do shares[i] = 0 end
+  for i = 1, #model.layers do
+    shares[i] = 0
+  end
   for i, share in ipairs(by_depth) do
-    while (i - 0.5) * model.dz >= bottom and layer < #model.layers do layer, bottom = layer + 1, bottom + model.layers[layer + 1].d end
+    while (i - 0.5) * model.dz >= bottom and layer < #model.layers do
+      layer, bottom = layer + 1, bottom + model.layers[layer + 1].d
+    end
     shares[layer] = shares[layer] + share
   end
   return shares
@@ -55,11 +63,26 @@ end
 ---@param out string[]
 ---@param model Model
 local function add_input(out, model)
-  out[#out + 1] = ("InParm\t# the input, in cm and 1/cm\n%s\tA\t# output file\n%d\t# photons\n%.12g\t%.12g\t# dz, dr\n%d\t%d\t%d\t# nz, nr, na\n\n")
-    :format(model.name, model.photons, model.dz, model.dr, model.nz, model.nr, model.na)
+  out[#out + 1] = ("InParm\t# the input, in cm and 1/cm\n%s\tA\t# output file\n%d\t# photons\n%.12g\t%.12g\t# dz, \z
+    dr\n%d\t%d\t%d\t# nz, nr, na\n\n"):format(
+    model.name,
+    model.photons,
+    model.dz,
+    model.dr,
+    model.nz,
+    model.nr,
+    model.na
+  )
   out[#out + 1] = ("%d\t# layers\n#n\tmua\tmus\tg\td\n%.12g\t# n above\n"):format(#model.layers, model.above)
   for i, layer in ipairs(model.layers) do
-    out[#out + 1] = ("%.12g\t%.12g\t%.12g\t%.12g\t%.12g\t# layer %d\n"):format(layer.n, layer.mua, layer.mus, layer.g, layer.d, i)
+    out[#out + 1] = ("%.12g\t%.12g\t%.12g\t%.12g\t%.12g\t# layer %d\n"):format(
+      layer.n,
+      layer.mua,
+      layer.mus,
+      layer.g,
+      layer.d,
+      i
+    )
   end
   out[#out + 1] = ("%.12g\t# n below\n"):format(model.below)
 end
@@ -70,7 +93,9 @@ end
 ---@param divisor fun(i: integer): number
 local function add_list(out, title, values, divisor)
   out[#out + 1] = "\n" .. title .. "\n"
-  for i, value in ipairs(values) do out[#out + 1] = ("%12.4E\n"):format(value / divisor(i)) end
+  for i, value in ipairs(values) do
+    out[#out + 1] = ("%12.4E\n"):format(value / divisor(i))
+  end
 end
 
 ---@param out string[]
@@ -80,14 +105,18 @@ end
 ---@param column_divisor fun(i: integer): number
 local function add_matrix(out, title, rings, ring_divisor, column_divisor)
   local line, count, columns, pattern = {}, 0, {}, ("%12.4E "):rep(PER_LINE) .. "\n"
-  for c = 1, #rings[1] do columns[c] = column_divisor(c) end
+  for c = 1, #rings[1] do
+    columns[c] = column_divisor(c)
+  end
   out[#out + 1] = "\n" .. title .. "\n"
   for r, values in ipairs(rings) do
     local area = ring_divisor(r)
     for c = 1, #values do
       count = count + 1
       line[count] = values[c] / (area * columns[c])
-      if count == PER_LINE then out[#out + 1], count = pattern:format(table.unpack(line)), 0 end
+      if count == PER_LINE then
+        out[#out + 1], count = pattern:format(table.unpack(line)), 0
+      end
     end
   end
   if count > 0 then out[#out + 1] = ("%12.4E "):rep(count):format(table.unpack(line)) .. "\n" end
@@ -105,8 +134,13 @@ function mco.text(model, outcome, seconds)
   local function depth() return model.dz end
   local out = { ("A1\t# format\n\n# Simulated in %.3f s on %s.\n\n"):format(seconds, gpu.device.name) }
   add_input(out, model)
-  out[#out + 1] = ("\nRAT\t# shares of the incident light\n%-14.6G\t# specular\n%-14.6G\t# diffusely reflected\n%-14.6G\t# absorbed\n%-14.6G\t# transmitted\n")
-    :format(outcome.specular, outcome.Rd, outcome.A, outcome.Tt)
+  out[#out + 1] = ("\nRAT\t# shares of the incident light\n%-14.6G\t# specular\n%-14.6G\t# diffusely \z
+    reflected\n%-14.6G\t# absorbed\n%-14.6G\t# transmitted\n"):format(
+    outcome.specular,
+    outcome.Rd,
+    outcome.A,
+    outcome.Tt
+  )
   local _, by_depth = sums(outcome.absorbed)
   add_list(out, "A_l\t# absorbed in each layer", by_layer(model, by_depth), function() return 1 end)
   add_list(out, "A_z\t# 1/cm", by_depth, depth)
@@ -128,10 +162,16 @@ end
 function mco.write(model, outcome, seconds)
   local text, draft = mco.text(model, outcome, seconds), ("%s.%.0f.partial"):format(model.name, gpu.now() * 1e9)
   local file, problem = io.open(draft, "wb")
-  local ok = file
-  if file then ok, problem = file:write(text) end
-  if file and ok then ok, problem = file:close() end
-  if ok then ok, problem = os.rename(draft, model.name) end
+  local ok ---@type any
+  if file then
+    ok, problem = file:write(text)
+  end
+  if file and ok then
+    ok, problem = file:close()
+  end
+  if ok then
+    ok, problem = os.rename(draft, model.name)
+  end
   if ok then return end
   os.remove(draft)
   error(("cannot write %s: %s"):format(model.name, problem), 0)

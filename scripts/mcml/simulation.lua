@@ -23,9 +23,7 @@ local ESCAPE_UNITS, LAYER_BYTES, WIDEST_TILE = 2 ^ 22, 48, 1024
 ---@param a number
 ---@param b number
 ---@return number
-local function normal_reflectance(a, b)
-  return ((a - b) / (a + b)) ^ 2
-end
+local function normal_reflectance(a, b) return ((a - b) / (a + b)) ^ 2 end
 
 ---Both surfaces of a clear top layer count as specular, and the photons start below it.
 ---@param model Model
@@ -43,9 +41,7 @@ end
 
 ---@param layer Tissue
 ---@return number
-local function absorbed_share(layer)
-  return layer.mua > 0 and layer.mua / (layer.mua + layer.mus) or 0
-end
+local function absorbed_share(layer) return layer.mua > 0 and layer.mua / (layer.mua + layer.mus) or 0 end
 
 ---@param model Model
 ---@param layers Tissue[]
@@ -57,10 +53,16 @@ local function device_layers(model, layers, units)
     local total = layer.mua + layer.mus
     local g = math.max(math.min(layer.g, 1 - 2 ^ -24), 2 ^ -24 - 1) -- at 1 itself the kernel's formula can be 0 / 0
     list[i] = {
-      per_dr = 1 / model.dr, per_dz = 1 / model.dz,
-      top = top, bottom = top + layer.d,
-      path_scale = total > 1e-25 and -math.log(2) / total or 0, path_least = total > 1e-25 and 0 or 1e30,
-      absorbed = absorbed_share(layer), counts = absorbed_share(layer) * units, g = g, half_g = g / 2,
+      per_dr = 1 / model.dr,
+      per_dz = 1 / model.dz,
+      top = top,
+      bottom = top + layer.d,
+      path_scale = total > 1e-25 and -math.log(2) / total or 0,
+      path_least = total > 1e-25 and 0 or 1e30,
+      absorbed = absorbed_share(layer),
+      counts = absorbed_share(layer) * units,
+      g = g,
+      half_g = g / 2,
       ratio_up = layer.n / (layers[i - 1] and layers[i - 1].n or model.above),
       ratio_down = layer.n / (layers[i + 1] and layers[i + 1].n or model.below),
     }
@@ -79,7 +81,9 @@ local function tile(rings, columns, words)
   columns = math.min(columns, WIDEST_TILE, words)
   rings = math.min(rings, words // columns)
   local copies = 1
-  while copies < 32 and 2 * copies * rings * columns <= words do copies = 2 * copies end
+  while copies < 32 and 2 * copies * rings * columns <= words do
+    copies = 2 * copies
+  end
   return ("%d, %d, %d"):format(rings, columns, copies), rings * columns * copies
 end
 
@@ -94,15 +98,25 @@ local kernels = {}
 local function kernel_for(model, layer_count, depths, absorption)
   local words = (gpu.device.max_shared - LAYER_BYTES * layer_count - 64) // 4
   -- A photon escapes once and is absorbed many times, so the escapes get what the other leaves, or a tenth.
-  local escaped, escaped_words = tile(model.nr, 2 * model.na, math.max(words // 10, math.min(words // 4, words - model.nr * depths)))
+  local escaped, escaped_words =
+    tile(model.nr, 2 * model.na, math.max(words // 10, math.min(words // 4, words - model.nr * depths)))
   local absorbed, absorbed_words = tile(model.nr, depths, words - escaped_words)
   local name = ("transport<%s>"):format(absorption)
   local key = table.concat({ name, layer_count, model.nr, depths, model.na }, " ")
-  kernels[key] = kernels[key] or gpu.kernel(source, {
-    name = name,
-    defines = { LAYERS = layer_count, NR = model.nr, NZ = depths, NA = model.na, ABSORBED_TILE = absorbed, ESCAPED_TILE = escaped },
-    flags = { "--use_fast_math", "--fmad=false" }, -- only the fmaf that are written, so that no copy of a loop rounds differently
-  })
+  kernels[key] = kernels[key]
+    or gpu.kernel(source, {
+      name = name,
+      defines = {
+        LAYERS = layer_count,
+        NR = model.nr,
+        NZ = depths,
+        NA = model.na,
+        ABSORBED_TILE = absorbed,
+        ESCAPED_TILE = escaped,
+      },
+      -- only the fmaf that are written, so that no copy of a loop rounds differently
+      flags = { "--use_fast_math", "--fmad=false" },
+    })
   return kernels[key], 4 * (escaped_words + (absorption and absorbed_words or 0))
 end
 
@@ -112,7 +126,9 @@ end
 function Simulation.new(model, options)
   local layers, first, specular = entrance(model)
   local thickness, most_absorbed = 0, 0
-  for _, layer in ipairs(layers) do thickness, most_absorbed = thickness + layer.d, math.max(most_absorbed, absorbed_share(layer)) end
+  for _, layer in ipairs(layers) do
+    thickness, most_absorbed = thickness + layer.d, math.max(most_absorbed, absorbed_share(layer))
+  end
   -- As fine as the largest deposit and the sum of all allow.
   local units = 2 ^ math.floor(math.log(math.min(ESCAPE_UNITS / most_absorbed, 2 ^ 61 / model.photons), 2))
   local depths = math.floor(math.min(model.nz, math.max(math.ceil(thickness / model.dz - 1e-6), 1)))
@@ -121,11 +137,17 @@ function Simulation.new(model, options)
   if block % 32 ~= 0 then error("the block must be a whole number of warps", 0) end
   kernel.module:symbol "layers":write(device_layers(model, layers, units))
   return setmetatable({
-    model = model, specular = specular, depths = depths, absorbed_units = units,
+    model = model,
+    specular = specular,
+    depths = depths,
+    absorbed_units = units,
     launch = kernel { grid = grid, block = block, shared = shared },
     run = {
-      photons = model.photons, key = ("0x%x"):format(options.seed * 0xD1342543DE82EF95), ticks = options.ticks or 200000000,
-      first_layer = first, first_weight = 1 - specular,
+      photons = model.photons,
+      key = ("0x%x"):format(options.seed * 0xD1342543DE82EF95),
+      ticks = options.ticks or 200000000,
+      first_layer = first,
+      first_weight = 1 - specular,
       in_flight = gpu.zeros(kernel.module:type "Photon", grid * block),
       taken = gpu.zeros("uint64_t", grid),
       absorbed = options.absorption and gpu.zeros("uint64_t", model.nr * depths) or gpu.null,
@@ -191,7 +213,8 @@ function Simulation:outcome()
   local escaped, totals, is_scored = run.escaped:read(), run.totals:read(), run.absorbed ~= gpu.null
   outcome.reflected, outcome.Rd = self:unpack(escaped, 2 * model.na, 0, model.na, model.na, ESCAPE_UNITS)
   outcome.transmitted, outcome.Tt = self:unpack(escaped, 2 * model.na, model.na, model.na, model.na, ESCAPE_UNITS)
-  outcome.absorbed, outcome.A = self:unpack(is_scored and run.absorbed:read() or {}, self.depths, 0, self.depths, model.nz, self.absorbed_units)
+  outcome.absorbed, outcome.A =
+    self:unpack(is_scored and run.absorbed:read() or {}, self.depths, 0, self.depths, model.nz, self.absorbed_units)
   local left_over = 1 - outcome.specular - outcome.Rd - outcome.Tt
   outcome.A, outcome.balance = is_scored and outcome.A or left_over, is_scored and outcome.A - left_over or nil
   local function standard_error(squares, mean)

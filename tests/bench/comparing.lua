@@ -4,7 +4,9 @@ local harness = require "harness"
 local reader = require "culua.file.reader"
 
 local RUNS = 8
-local script = harness.script("compared.lua", ([[
+local script = harness.script(
+  "compared.lua",
+  ([[
 local module, more = gpu.module(gpu.source "%s"), gpu.param("more", 1.0)
 gpu.sweep {
   axes = { kernel = { "spin", "chain", "saxpy", "in_place", "gather" }, size = { 1, 3, 10, 21, 32, 50, 100, 300 } },
@@ -18,7 +20,8 @@ gpu.sweep {
   run = function(p, d)
     module:kernel(p.kernel) { grid = (p.kernel == "spin" or p.kernel == "chain") and 528 or d[1] // 512, block = 256 }(table.unpack(d))
   end,
-}]]):format(harness.kernels))
+}]]):format(harness.kernels)
+)
 
 local function runs(more)
   local list = {}
@@ -37,8 +40,11 @@ for i, old in ipairs(unchanged) do
     for j = i + 1, RUNS do
       tries, alarms = tries + 1, alarms + (compare.rows(row, unchanged[j][point], precision) == "same" and 0 or 1)
     end
-    -- More work does not always take as much more time, so those points count whose median over all runs is 2.5 to 3.5% up.
-    local function typical(list) return harness.median_of(RUNS, function(run) return list[run][point].time end) end
+    -- More work does not always take as much more time, so those points count whose median over all runs is 2.5 to
+    -- 3.5% up.
+    local function typical(list)
+      return harness.median_of(RUNS, function(run) return list[run][point].time end)
+    end
     local is_planted = row.time >= 20e-6 and math.abs(typical(slowed) / typical(unchanged) - 1.03) <= 0.005
     for j = 1, is_planted and RUNS or 0 do
       planted, found = planted + 1, found + (compare.rows(row, slowed[j][point], precision) == "slower" and 1 or 0)

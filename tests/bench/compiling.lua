@@ -2,7 +2,9 @@
 local core = require "culua.core"
 local harness = require "harness"
 
-local variants = harness.script("variants.lua", ([[
+local variants = harness.script(
+  "variants.lua",
+  ([[
 local Build, builds = require "culua.build", {}
 local source = gpu.source "%s/unrolled.cu"
 local function start(i)
@@ -13,16 +15,25 @@ end
 local began = gpu.now()
 for i = 0, 95 do builds[i] = start(i) end
 for i = 0, 95 do builds[i]:finish() end
-print(gpu.now() - began)]]):format(harness.folder))
+print(gpu.now() - began)]]):format(harness.folder)
+)
 
 local function compile_time(prefix)
   return tonumber((select(2, harness.command(harness.empty_cache() .. prefix .. harness.culua .. " " .. variants))))
 end
 
 local parallel, serial = harness.median_of(3, function() return compile_time "" end), compile_time "taskset -c 0 "
-harness.report(("96 variants on %d cores"):format(core.cores), parallel, "s", "12x one core", { { "one core", serial } })
+harness.report(
+  ("96 variants on %d cores"):format(core.cores),
+  parallel,
+  "s",
+  "12x one core",
+  { { "one core", serial } }
+)
 
-local cub = harness.script("cub.lua", ([[
+local cub = harness.script(
+  "cub.lua",
+  ([[
 local source, n = gpu.source "%s/cub_sum.cu", 1 << 22
 gpu.sweep {
   axes = { BLOCK_THREADS = gpu.pow2(5, 8), N = gpu.range(1, 8) },
@@ -30,15 +41,30 @@ gpu.sweep {
   setup = function(p) return { x = gpu.random("int", n - n %% (p.BLOCK_THREADS * p.N), { max = 9 }), total = gpu.zeros("int", 1) } end,
   run = function(p, d, k) k { threads = #d.x // p.N, block = p.BLOCK_THREADS }(d.x, d.total) end,
   check = function(_, d) return d.total[1] == d.x:sum() end,
-}]]):format(harness.folder))
-harness.report("32-variant CUB sweep, whole process", harness.command(harness.empty_cache() .. harness.culua .. " " .. cub), "s", "3 s")
+}]]):format(harness.folder)
+)
+harness.report(
+  "32-variant CUB sweep, whole process",
+  harness.command(harness.empty_cache() .. harness.culua .. " " .. cub),
+  "s",
+  "3 s"
+)
 
 for _, lines in ipairs { 1, 5000 } do
   local body = {}
-  for i = 1, lines do body[i] = ("  v = v * x[%d] + %d;"):format(i % 97, i) end
-  local source = "__global__ void k(const float *x, float *y) { float v = 1;\n" .. table.concat(body, "\n") .. "\n*y = v; }"
+  for i = 1, lines do
+    body[i] = ("  v = v * x[%d] + %d;"):format(i % 97, i)
+  end
+  local source = "__global__ void k(const float *x, float *y) { float v = 1;\n"
+    .. table.concat(body, "\n")
+    .. "\n*y = v; }"
   local timing = gpu.module(source, { cache = false }).timing
   gpu.kernel(source)
-  harness.report(("a %d-line kernel, from the cache"):format(lines), harness.wall(function() gpu.kernel(source) end), "s", nil,
-    { { "compiling it", timing.compile } })
+  harness.report(
+    ("a %d-line kernel, from the cache"):format(lines),
+    harness.wall(function() gpu.kernel(source) end),
+    "s",
+    nil,
+    { { "compiling it", timing.compile } }
+  )
 end

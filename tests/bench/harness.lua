@@ -11,7 +11,9 @@ function harness.median(values) return core.summarize(values).median end
 
 function harness.median_of(rounds, measure)
   local values = {}
-  for i = 1, rounds do values[i] = measure(i) end
+  for i = 1, rounds do
+    values[i] = measure(i)
+  end
   return harness.median(values)
 end
 
@@ -35,19 +37,31 @@ end
 
 local function numbers(text)
   local list = {}
-  for word in text:gmatch "%S+" do list[#list + 1] = tonumber(word) end
+  for word in text:gmatch "%S+" do
+    list[#list + 1] = tonumber(word)
+  end
   return list
 end
 
 function harness.floor(mode, arguments)
-  return numbers(select(2, harness.command(("%s %s %s %s"):format(harness.floor_program, mode, harness.kernels, arguments or ""))))
+  return numbers(
+    select(2, harness.command(("%s %s %s %s"):format(harness.floor_program, mode, harness.kernels, arguments or "")))
+  )
 end
 
 -- The numbers on a peer's last line of output, and its wall time. A missing peer gives none.
 function harness.peer(name, task, arguments)
   if os.getenv "CULUA_BENCH_NO_PEERS" then return {} end
-  local ok, seconds, output = pcall(harness.command,
-    ("cd %s && CUDA_CACHE_DISABLE=1 python3 %s/peers.py %s %s %s 2>peer.log"):format(harness.scratch, harness.folder, name, task, arguments or ""))
+  local ok, seconds, output = pcall(
+    harness.command,
+    ("cd %s && CUDA_CACHE_DISABLE=1 python3 %s/peers.py %s %s %s 2>peer.log"):format(
+      harness.scratch,
+      harness.folder,
+      name,
+      task,
+      arguments or ""
+    )
+  )
   if ok then return numbers(output:match "([^\n]*)\n*$"), seconds end
   io.stderr:write(name, " ", task, ": ", (select(2, harness.command("tail -n 1 " .. harness.scratch .. "/peer.log"))))
   return {}
@@ -83,7 +97,8 @@ function harness.report(what, value, unit, target, others)
   local row = { what = what, culua = SHOW[unit](value), target = target }
   for _, other in ipairs(others or {}) do
     local ratio = other[2] and (unit:find "/s" and value / other[2] or other[2] / value)
-    row.other, row.theirs, row.ratio = other[1], other[2] and SHOW[unit](other[2]) or "missing", ratio and ("%.2f"):format(ratio)
+    row.other, row.theirs, row.ratio =
+      other[1], other[2] and SHOW[unit](other[2]) or "missing", ratio and ("%.2f"):format(ratio)
     rows[#rows + 1], row = row, {}
   end
   rows[#rows + 1] = row.what and row or nil
@@ -91,8 +106,13 @@ end
 
 function harness.flush()
   if #rows == 0 then return end
-  for _, key in ipairs { "target", "other", "theirs", "ratio" } do rows[1][key] = rows[1][key] or "" end
-  gpu.table(rows, { "what", "culua", "target", { "other", title = "against" }, "theirs", { "ratio", title = "times better" } })
+  for _, key in ipairs { "target", "other", "theirs", "ratio" } do
+    rows[1][key] = rows[1][key] or ""
+  end
+  gpu.table(
+    rows,
+    { "what", "culua", "target", { "other", title = "against" }, "theirs", { "ratio", title = "times better" } }
+  )
   rows = {}
 end
 

@@ -7,11 +7,15 @@ local x, y, z = gpu.zeros("float", 32), gpu.zeros("float", 32), gpu.zeros("float
 
 local function per_launch(loop, step, count)
   count = count or LAUNCHES
-  return harness.median_of(15, function() return harness.wall(function() loop(count, step) end) end) / count
+  return harness.median_of(15, function()
+    return harness.wall(function() loop(count, step) end)
+  end) / count
 end
 
 local function plain(count, step)
-  for i = 1, count do step(i) end
+  for i = 1, count do
+    step(i)
+  end
 end
 
 local function same() empty { grid = 1, block = 32 }(0, x, y, z) end
@@ -22,11 +26,28 @@ local function swapping()
 end
 
 local in_c = { "plain C", harness.floor "launch"[1] }
-harness.report("launch from a Lua loop", per_launch(plain, same), "s", "C + 5%",
-  { in_c, { "cuda.core", harness.peer("cuda.core", "launch")[1] }, { "cupy", harness.peer("cupy", "launch")[1] } })
+harness.report(
+  "launch from a Lua loop",
+  per_launch(plain, same),
+  "s",
+  "C + 5%",
+  { in_c, { "cuda.core", harness.peer("cuda.core", "launch")[1] }, { "cupy", harness.peer("cupy", "launch")[1] } }
+)
 harness.report("in gpu.loop", per_launch(gpu.loop, same), "s", "1.3 µs", { in_c })
 harness.report("in gpu.loop, two buffers swapped", per_launch(gpu.loop, swapping), "s", "1.3 µs", { in_c })
-harness.report("in gpu.loop, no step alike", per_launch(gpu.loop, changing), "s", "the Lua loop", { { "Lua loop", per_launch(plain, changing) } })
+harness.report(
+  "in gpu.loop, no step alike",
+  per_launch(gpu.loop, changing),
+  "s",
+  "the Lua loop",
+  { { "Lua loop", per_launch(plain, changing) } }
+)
 for _, count in ipairs { 10, 320, 1000 } do
-  harness.report(("in a gpu.loop of %d"):format(count), per_launch(gpu.loop, same, count), "s", "the Lua loop", { { "Lua loop", per_launch(plain, same, count) } })
+  harness.report(
+    ("in a gpu.loop of %d"):format(count),
+    per_launch(gpu.loop, same, count),
+    "s",
+    "the Lua loop",
+    { { "Lua loop", per_launch(plain, same, count) } }
+  )
 end

@@ -16,15 +16,52 @@ do
   local host <close> = gpu.pinned("uint8_t", GIB)
   local text, path = device:bytes(), harness.scratch .. "/data.npy"
   device:save(path)
-  harness.report("1 GiB up from a string", rate(GIB, function() device:write(text) end), "B/s", "2.5x CuPy", { { "cupy", cupy[1] } })
-  harness.report("1 GiB up from a cached .npy", rate(GIB, function() gpu.load(path) end), "B/s", "2.5x CuPy", { { "cupy, from an array", cupy[1] } })
-  harness.report("1 GiB down into a new string", rate(GIB, function() device:bytes() end), "B/s", "CuPy", { { "cupy", cupy[2] } })
-  harness.report("1 GiB up, pinned", rate(GIB, function() device:copy(host) end), "B/s", "C - 5%", { { "plain C", floor[1] } })
-  harness.report("1 GiB down, pinned", rate(GIB, function() host:copy(device) end), "B/s", "C - 5%", { { "plain C", floor[2] } })
+  harness.report(
+    "1 GiB up from a string",
+    rate(GIB, function() device:write(text) end),
+    "B/s",
+    "2.5x CuPy",
+    { { "cupy", cupy[1] } }
+  )
+  harness.report(
+    "1 GiB up from a cached .npy",
+    rate(GIB, function() gpu.load(path) end),
+    "B/s",
+    "2.5x CuPy",
+    { { "cupy, from an array", cupy[1] } }
+  )
+  harness.report(
+    "1 GiB down into a new string",
+    rate(GIB, function() device:bytes() end),
+    "B/s",
+    "CuPy",
+    { { "cupy", cupy[2] } }
+  )
+  harness.report(
+    "1 GiB up, pinned",
+    rate(GIB, function() device:copy(host) end),
+    "B/s",
+    "C - 5%",
+    { { "plain C", floor[1] } }
+  )
+  harness.report(
+    "1 GiB down, pinned",
+    rate(GIB, function() host:copy(device) end),
+    "B/s",
+    "C - 5%",
+    { { "plain C", floor[2] } }
+  )
   os.remove(path)
 end
 
-for _, case in ipairs { { "float", 10e9 // 4 }, { "float", 3e8 }, { "double", 3e8 }, { "int", 3e8 }, { "half", 1e9 }, { "uint8_t", 2e9 } } do
+for _, case in ipairs {
+  { "float", 10e9 // 4 },
+  { "float", 3e8 },
+  { "double", 3e8 },
+  { "int", 3e8 },
+  { "half", 1e9 },
+  { "uint8_t", 2e9 },
+} do
   local element, count = case[1], case[2]
   local a <close> = gpu.random(element, count)
   local b <close> = gpu.alloc(element, count)
@@ -42,9 +79,12 @@ for _, case in ipairs { { "float", 10e9 // 4 }, { "float", 3e8 }, { "double", 3e
 end
 
 local function resident_bytes()
-  local _, text = harness.command [[for p in $PPID $(cat /proc/$PPID/task/*/children); do grep -s RssAnon /proc/$p/status; done; true]]
+  local _, text =
+    harness.command [[for p in $PPID $(cat /proc/$PPID/task/*/children); do grep -s RssAnon /proc/$p/status; done; :]]
   local total = 0
-  for kilobytes in text:gmatch "%d+" do total = total + 1024 * kilobytes end
+  for kilobytes in text:gmatch "%d+" do
+    total = total + 1024 * kilobytes
+  end
   return total
 end
 
@@ -70,4 +110,6 @@ local small = {
   { "sum one element", function() one:sum() end },
   { "allocate and free one element", function() gpu.alloc("float", 1):free() end },
 }
-for _, case in ipairs(small) do harness.report(case[1], harness.median_of(200, function() return harness.wall(case[2]) end), "s") end
+for _, case in ipairs(small) do
+  harness.report(case[1], harness.median_of(200, function() return harness.wall(case[2]) end), "s")
+end

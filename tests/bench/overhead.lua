@@ -2,20 +2,35 @@
 local harness = require "harness"
 
 local POINTS = 100000
-local script = harness.script("many.lua", ([[
+local script = harness.script(
+  "many.lua",
+  ([[
 local empty = gpu.kernel "__global__ void empty() {}" { grid = 1, block = 1 }
 gpu.sweep { axes = { a = gpu.range(1, %d), b = gpu.range(1, 100) }, mode = "warm", samples = 10, run = function() empty() end, items = 1 }
-print(io.open("/proc/self/status"):read "a":match "VmHWM:%%s*(%%d+)")]]):format(POINTS / 100))
+print(io.open("/proc/self/status"):read "a":match "VmHWM:%%s*(%%d+)")]]):format(POINTS / 100)
+)
 local device, out = " --device " .. gpu.device.id .. " ", harness.scratch .. "/many.jsonl"
 
 local seconds, output = harness.command(harness.culua .. device .. script .. " --out " .. out)
 harness.report("a point of 100,000, its 10 samples included", seconds / POINTS, "s", "0.3 ms")
 harness.report("peak memory of that sweep", 1024 * tonumber(output:match "(%d+)\n$"), "B", "200 MB")
-harness.report("resuming it", harness.command(harness.culua .. device .. script .. " --resume --out " .. out), "s", "3 s")
+harness.report(
+  "resuming it",
+  harness.command(harness.culua .. device .. script .. " --resume --out " .. out),
+  "s",
+  "3 s"
+)
 for _, format in ipairs { "table", "csv", "html" } do
-  harness.report("reporting it as " .. format, harness.command(harness.culua .. " report " .. out .. " --format " .. format), "s", "3 s")
+  harness.report(
+    "reporting it as " .. format,
+    harness.command(harness.culua .. " report " .. out .. " --format " .. format),
+    "s",
+    "3 s"
+  )
 end
 
-local _, repl = harness.command(("XDG_STATE_HOME=%s python3 %s/repl.py %s %s"):format(harness.scratch, harness.folder, harness.culua, device))
+local _, repl = harness.command(
+  ("XDG_STATE_HOME=%s python3 %s/repl.py %s %s"):format(harness.scratch, harness.folder, harness.culua, device)
+)
 harness.report("the REPL's prompt", tonumber(repl:match "^%S+"), "s", "30 ms")
 harness.report("an idle REPL and its workers, of one core", tonumber(repl:match "%S+\n$"), "%", "1%")

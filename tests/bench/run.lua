@@ -1,7 +1,19 @@
 -- Runs the benchmarks, or those named: culua tests/bench/run.lua [NAME...]
 local harness = require "harness"
 
-local ALL = { "accuracy", "launches", "processes", "memory", "compiling", "overhead", "profiling", "comparing", "tuning", "photons", "cpu" }
+local ALL = {
+  "accuracy",
+  "launches",
+  "processes",
+  "memory",
+  "compiling",
+  "overhead",
+  "profiling",
+  "comparing",
+  "tuning",
+  "photons",
+  "cpu",
+}
 
 for _, name in ipairs(#arg > 0 and arg or ALL) do
   print(("\n== %s"):format(name))

@@ -1,0 +1,456 @@
+---@meta gpu
+-- The public API. The REPL's help, docs/api.md and the editor's types all come from this file.
+
+---@class gpu
+---@field device gpu.Device The current device's properties.
+---@field startup { driver: number, context: number } How long starting the driver and making the context took.
+---@field null lightuserdata The null pointer, for a pointer argument or field.
+gpu = {}
+
+---A type as CUDA C spells it ("float", "unsigned", "uint8_t", "half", "float4", "float *"), or one from `module:type`.
+---@alias gpu.Element string|gpu.Type
+
+---A size in up to three dimensions: a number or {x, y, z}.
+---@alias gpu.Extent integer|integer[]
+
+-- # Kernels
+
+---Compiles a source and returns its kernel. Compiles are cached on disk.
+---@param source string|gpu.Source
+---@param options? gpu.CompileOptions
+---@return gpu.Kernel
+function gpu.kernel(source, options) end
+
+---Compiles a source and returns the module, for several kernels, symbols or structs.
+---@param source string|gpu.Source
+---@param options? gpu.CompileOptions
+---@return gpu.Module
+function gpu.module(source, options) end
+
+---Reads a .cu file. The path is relative to the script, and the file's includes are relative to the file.
+---@param path string
+---@return gpu.Source
+function gpu.source(path) end
+
+---@class gpu.CompileOptions
+---@field name? string The kernel, if there are several, or a template's instance: "sum<float, 256>".
+---@field defines? table<string, number|string|boolean> Macros. A whole float is written as an integer, and true as 1.
+---@field include? string|string[] Folders to look for headers in, relative to the script.
+---@field flags? string|string[] Flags for NVRTC, such as "--use_fast_math" or "-arch=sm_90a".
+---@field kernels? string[] Template instances for `module:kernel`.
+---@field cache? boolean False compiles afresh, and stores nothing.
+
+---@class gpu.Source
+---@field path string The file's absolute path.
+---@field text string Its text.
+
+---@class gpu.Module
+---@field timing { compile: number, load: number, cached: boolean } What compiling took, in this run or when it was cached, and what loading took.
+local Module = {}
+
+---A kernel by name, with or without its namespace.
+---@param name? string
+---@return gpu.Kernel
+function Module:kernel(name) end
+
+---A `__constant__` or `__device__` variable as a buffer. What the script writes to it is written again after a fault.
+---@param name string
+---@return gpu.Buffer
+function Module:symbol(name) end
+
+---A struct, enum or typedef of the source, as an element type.
+---@param name string
+---@return gpu.Type
+function Module:type(name) end
+
+---@class gpu.Type
+---@field name string As the source has it.
+---@field size integer In bytes.
+
+---`kernel { grid = g, block = b }(arguments)` queues a launch, and the first call alone gives a launcher to reuse.
+---Arguments are converted to the declared types, and refused if they do not fit. Structs are tables by field name.
+---@class gpu.Kernel
+---@field name string Its name.
+---@field signature string Its name and parameters.
+---@field parameters { name: string, type: string }[] Its parameters.
+---@field registers integer For each thread.
+---@field shared integer Static shared memory, in bytes.
+---@field spills integer Bytes of registers stored to memory.
+---@field stack integer Bytes of stack for each thread.
+---@field module gpu.Module Its module.
+---@overload fun(launch: gpu.Launch): fun(...)
+local Kernel = {}
+
+---The share of an SM's threads that can be resident with this block, and the blocks on each SM.
+---@param block gpu.Extent
+---@param shared? integer
+---@return number share
+---@return integer blocks
+function Kernel:occupancy(block, shared) end
+
+---The PTX of its module.
+---@return string
+function Kernel:ptx() end
+
+---@class gpu.Launch
+---@field grid? gpu.Extent Blocks.
+---@field threads? gpu.Extent In place of `grid`: threads in all, rounded up to whole blocks.
+---@field block? gpu.Extent Threads in a block; 256 if left out beside `threads`.
+---@field shared? integer Dynamic shared memory in bytes, up to `gpu.device.max_shared` less the static part.
+---@field stream? gpu.Stream The default stream if left out.
+---@field cluster? gpu.Extent Blocks in a cluster.
+---@field cooperative? boolean Allows the whole grid to synchronise.
+
+-- # Memory
+
+---A device buffer filled with 0xFF bytes (NaN as a float), so that an unwritten result cannot pass for zeros.
+---`{ poison = false }` skips the fill.
+---@param element gpu.Element
+---@param count integer
+---@param options? { poison: boolean }
+---@return gpu.Buffer
+function gpu.alloc(element, count, options) end
+
+---A device buffer of zeros.
+---@param element gpu.Element
+---@param count integer
+---@return gpu.Buffer
+function gpu.zeros(element, count) end
+
+---A device buffer holding a list of elements, or a string of their bytes.
+---@param element gpu.Element
+---@param data table|string
+---@return gpu.Buffer
+function gpu.array(element, data) end
+
+---A device buffer of uniform random numbers, the same on every device for one seed.
+---Without a seed they follow from `--seed` and the order of calls, and every point of a sweep gets the same ones.
+---@param element gpu.Element
+---@param count integer
+---@param options? gpu.RandomOptions
+---@return gpu.Buffer
+function gpu.random(element, count, options) end
+
+---@class gpu.RandomOptions
+---@field seed? integer Fixes the numbers, whatever `--seed` is.
+---@field min? number 0 by default; for integers with no `max` either, the type's least.
+---@field max? number Floats stay below it (1 by default). Integers reach it (the type's greatest by default).
+
+---A page-locked host buffer, with the methods of any other. Copies to and from it are asynchronous and fastest.
+---@param element gpu.Element
+---@param count integer
+---@param options? { poison: boolean }
+---@return gpu.Buffer
+function gpu.pinned(element, count, options) end
+
+---Reads a NumPy .npy file into a flat device buffer, and returns the array's shape too. The path is as for `io.open`.
+---@param path string
+---@return gpu.Buffer
+---@return integer[] shape
+function gpu.load(path) end
+
+---Compares on the device, and raises with the count of mismatches and the first one.
+---A value passes if |got - want| <= atol + rtol * |want|. Both default to 0. NaN never passes.
+---@param got gpu.Buffer
+---@param want gpu.Buffer|table|number
+---@param options? { rtol?: number, atol?: number }
+---@return true
+function gpu.expect(got, want, options) end
+
+---The device's free memory, in bytes.
+---@return integer
+function gpu.free_memory() end
+
+---`#b` is its length and `b[i]` an element, from 1. Reading waits for all queued work.
+---Its memory is freed by `b:free()`, by `<close>` or by the collector.
+---@class gpu.Buffer
+---@field type gpu.Element Its element type.
+---@field pinned boolean Whether it is on the host.
+local Buffer = {}
+
+---Its elements as a list.
+---@return table
+function Buffer:read() end
+
+---Its bytes as a string.
+---@return string
+function Buffer:bytes() end
+
+---Writes a list of elements, or a string of their bytes, from the start. Returns the buffer.
+---@param data table|string
+---@return gpu.Buffer
+function Buffer:write(data) end
+
+---Queues setting every element to a value. Returns the buffer.
+---@param value any
+---@param options? { stream: gpu.Stream }
+---@return gpu.Buffer
+function Buffer:fill(value, options) end
+
+---Queues a copy from a buffer of the same type and length. Returns the buffer.
+---@param from gpu.Buffer
+---@param options? { stream: gpu.Stream }
+---@return gpu.Buffer
+function Buffer:copy(from, options) end
+
+---A buffer that shares part of its memory; to the end if there is no count.
+---@param first integer
+---@param count? integer
+---@return gpu.Buffer
+function Buffer:slice(first, count) end
+
+---A buffer that shares its memory, as another type.
+---@param element gpu.Element
+---@return gpu.Buffer
+function Buffer:view(element) end
+
+---The sum, taken on the device in double precision or 64 bits. NaN propagates.
+---@return number
+function Buffer:sum() end
+
+---The least value. NaN propagates.
+---@return number
+function Buffer:min() end
+
+---The greatest value. NaN propagates.
+---@return number
+function Buffer:max() end
+
+---Writes it as a NumPy .npy file, flat unless a shape is given. A vector type adds a last dimension.
+---@param path string
+---@param options? { shape: integer[] }
+function Buffer:save(path, options) end
+
+---Frees its memory, once queued work is done with it.
+function Buffer:free() end
+
+-- # Time
+
+---Calls `work` once, records the launches, fills and copies that it queues, and times them until the median is known
+---well enough. The buffers then hold the result of one run.
+---@param work function
+---@param options? gpu.BenchOptions
+---@return gpu.Measurement
+function gpu.bench(work, options) end
+
+---@class gpu.BenchOptions
+---@field mode? string "cold" (the default) empties the cache before each sample, "warm" does not, and "batch" times runs back to back.
+---@field samples? integer Take exactly this many.
+---@field max_time? number Stop sampling after this many seconds (0.2), once there are 3 samples.
+---@field counters? string[] Hardware counters: Nsight Compute's metric names, or dram_bytes, l2_hit_rate and occupancy.
+---@field energy? boolean Also measure the energy of one run, which takes over a second.
+
+---@class gpu.Measurement
+---@field median number Seconds for one run.
+---@field error number Half the width of the median's 95% confidence interval, in seconds.
+---@field mean number Of the samples.
+---@field min number Of the samples.
+---@field max number Of the samples.
+---@field n integer How many samples there are.
+---@field samples number[] In the order taken.
+---@field flags string[] Reasons for doubt, such as "noisy" or "shared GPU".
+---@field mode string As asked.
+---@field offset number The timer's own cost, which has been subtracted.
+---@field graph boolean Whether the work was replayed as a graph.
+---@field operations integer Launches, fills and copies in one run.
+---@field footprint integer Bytes in the buffers that the work can reach.
+---@field restored_bytes integer Put back before each sample.
+---@field counters? table<string, number> By the names asked for.
+---@field energy? number Joules for one run.
+
+---Runs `work` once, whatever it does, and waits. `gpu` is the time between events around it, and `wall` the host's.
+---@param work function
+---@return { gpu: number, wall: number }
+function gpu.time(work) end
+
+---The same as `for i = 1, count do step(i) end`, but work that repeats is replayed as a CUDA graph.
+---@param count integer
+---@param step fun(i: integer)
+function gpu.loop(count, step) end
+
+---Runs `work` under the profiler, and returns a record of every kernel, copy and fill, in order of start.
+---@param work function
+---@return gpu.Trace
+function gpu.trace(work) end
+
+---A list of records, which prints as its summary.
+---@class gpu.Trace
+---@field [integer] gpu.TraceRecord Each record.
+local Trace = {}
+
+---A row for each name (name, count, total, median, share) and one for the idle gaps; and the whole span.
+---@return table[] rows
+---@return number seconds
+function Trace:summary() end
+
+---The first record at which two traces differ in order or shape, and a description; or nothing.
+---@param other gpu.Trace
+---@return integer? index
+---@return string? description
+function Trace:diff(other) end
+
+---@class gpu.TraceRecord
+---@field kind string "kernel", "copy" or "fill".
+---@field name string The kernel's. Those of culua's own begin with `culua::`.
+---@field start number Seconds since the first record's.
+---@field duration number Seconds.
+---@field stream integer The driver's number for it.
+---@field grid? integer[] Of a kernel.
+---@field block? integer[] Of a kernel.
+---@field bytes? integer Of a copy or fill.
+---@field line? string The script's file and line.
+
+---Waits for all queued work.
+function gpu.sync() end
+
+---A monotonic wall clock, in seconds.
+---@return number
+function gpu.now() end
+
+---A new stream. Work on the default stream waits for all streams, and all streams wait for it.
+---@return gpu.Stream
+function gpu.stream() end
+
+---@class gpu.Stream
+local Stream = {}
+
+---Makes its later work wait for the event's last recording.
+---@param event gpu.Event
+function Stream:wait(event) end
+
+---Waits for its work.
+function Stream:sync() end
+
+---A new event.
+---@return gpu.Event
+function gpu.event() end
+
+---@class gpu.Event
+local Event = {}
+
+---Queues the recording of the time, by default on the default stream. Returns the event.
+---@param stream? gpu.Stream
+---@return gpu.Event
+function Event:record(stream) end
+
+---Waits for `stop`, and returns the seconds from this event to it.
+---@param stop gpu.Event
+---@return number
+function Event:elapsed(stop) end
+
+---@class gpu.Device
+---@field id integer|string As `--device` takes it.
+---@field precision number The relative error at which sampling stops.
+---@field name string Its name.
+---@field arch string Such as "sm_90", or "cpu".
+---@field sms integer Multiprocessors, or the CPU's cores.
+---@field memory integer Bytes.
+---@field l2 integer Bytes.
+---@field max_shared integer Bytes of shared memory for a block.
+---@field max_threads integer In a block.
+---@field threads_per_sm integer That can be resident.
+---@field max_block integer[] In each dimension.
+---@field max_grid integer[] In each dimension.
+---@field peak_bandwidth? number Bytes a second, from the memory's clock and bus.
+---@field clock? number Hertz.
+---@field driver? string The CUDA version that the driver supports.
+---@field uuid? string As nvidia-smi shows it.
+---@field watchdog boolean Whether a display limits how long a kernel may run.
+---@field count integer How many devices there are.
+
+-- # Experiments
+
+---Runs every point of the axes, prints the table, and returns the results. No failing point ends it.
+---@param spec gpu.SweepSpec
+---@return gpu.Results
+function gpu.sweep(spec) end
+
+---@class gpu.SweepSpec
+---@field name? string The table's title.
+---@field axes? table A map from names to lists of values (columns in name order), or a list of one-key maps and `gpu.zip`s.
+---@field by? string[] The axes that change the problem. Rows are ranked and searched only within such a group.
+---@field baseline? table Such as { impl = "naive" }: adds each row's speed-up over that row of its group.
+---@field where? fun(p: table): any Leaves out the points for which it is false.
+---@field kernel? fun(p: table): any, gpu.CompileOptions? Returns the arguments of `gpu.kernel`, so that variants compile ahead.
+---@field common? fun(group: table): any Returns data that a group's points share. Each point gets it unspoiled.
+---@field setup? fun(p: table, common: any, kernel: gpu.Kernel): any Returns the point's data; without it, that is `common`'s.
+---@field run fun(p: table, data: any, kernel: gpu.Kernel) Queues the work to time.
+---@field check? fun(p: table, data: any, kernel: gpu.Kernel): any, string? Sees the result of one run. Raising, or returning false and perhaps a message, marks the row wrong.
+---@field bytes? number|fun(p: table): number Adds GB/s and % of peak.
+---@field flops? number|fun(p: table): number Adds FLOP/s.
+---@field items? number|fun(p: table): number Adds items/s.
+---@field metrics? fun(p: table, data: any, time: number, kernel: gpu.Kernel): table Returns columns of the script's own.
+---@field mode? string As in `gpu.bench`; or "wall", which really calls `run` for each sample, after a fresh `setup`.
+---@field samples? integer As in `gpu.bench`.
+---@field max_time? number As in `gpu.bench`.
+---@field counters? string[] As in `gpu.bench`.
+---@field energy? boolean As in `gpu.bench`.
+---@field timeout? number Seconds that one run may take (60).
+---@field search? string "all" (the default), "random" or "guided".
+---@field budget? { points?: integer, seconds?: number } Points for each group, or seconds for the whole sweep.
+
+---@class gpu.Results
+---@field name string The sweep's.
+---@field rows gpu.Row[] Group by group, in the order of the axes.
+local Results = {}
+
+---The fastest row, and the list of those that tie with it. With several groups say which, as in { n = 1024 }.
+---@param group? table
+---@return gpu.Row? best
+---@return gpu.Row[] ties
+function Results:best(group) end
+
+---@class gpu.Row
+---@field params table The point.
+---@field status string ok, skipped (beyond a limit), compile, wrong, fault, timeout or error.
+---@field time? number The median in seconds, if the status is ok.
+---@field error? number As in a measurement.
+---@field samples number[] In the order taken.
+---@field flags string[] As in a measurement.
+---@field message? string Why the status is not ok.
+---@field metrics table The script's own, counters, and bytes_per_s, peak_share, flops_per_s, items_per_s, energy_j, speedup, speedup_error.
+---@field work? table<string, number> The point's bytes, flops and items, as far as the spec gives them.
+---@field device string The device's name.
+---@field device_id string Its number, or "cpu".
+---@field index integer The point's place along the axes.
+---@field offset? number As in a measurement.
+---@field graph? boolean As in a measurement.
+
+---A value that `--set name=value` overrides, keeping the default's type, and that `--help` lists.
+---@generic T
+---@param name string
+---@param default T
+---@param help? string
+---@return T
+function gpu.param(name, default, help) end
+
+---The numbers from `first` to `last`, in steps of 1 by default.
+---@param first number
+---@param last number
+---@param step? number
+---@return number[]
+function gpu.range(first, last, step) end
+
+---The powers of two with the exponents from `first` to `last`.
+---@param first integer
+---@param last integer
+---@return integer[]
+function gpu.pow2(first, last) end
+
+---Axes that move together: gpu.zip { a = { 1, 2 }, b = { 10, 20 } } is two points.
+---@param lists table<string, any[]>
+---@return table
+function gpu.zip(lists) end
+
+---Prints a list of records as a table, in the format that `--format` chose. A column is a key, or a table.
+---@param rows table[]
+---@param columns? (string|gpu.TableColumn)[]
+function gpu.table(rows, columns) end
+
+---@class gpu.TableColumn
+---@field key? string The records' key, which may also stand first, unnamed: { "time", unit = "s" }.
+---@field title? string The key by default.
+---@field unit? string Such as "s" or "B/s": the column gets one prefix that suits it.
+---@field format? string For `string.format`.
+
+return gpu

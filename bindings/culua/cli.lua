@@ -1,0 +1,33 @@
+-- The command line. Returns the function that main calls, whose result is the exit status.
+local argparse = require "culua.argparse"
+local core = require "culua.core"
+local util = require "culua.util"
+
+local COMMANDS = { "compile", "doctor", "report", "compare", "rerun", "merge" }
+
+local STATUS = { error = 1, usage = 2, interrupted = 130 }
+
+---@param arguments string[] with the program at 0
+---@return integer
+local function dispatch(arguments)
+  local name = util.index_of(COMMANDS, arguments[1]) and arguments[1]
+  local command = require("culua.commands." .. (name or "run"))
+  local parser =
+    argparse(name and "culua " .. name or "culua"):usage_max_width(100):help_max_width(100):help_description_margin(26)
+  function parser.error(_, message) util.usage("%s\nSee `culua %s--help`.", message, name and name .. " " or "") end
+  command.declare(parser)
+  return command.run(parser:parse(table.move(arguments, name and 2 or 1, #arguments, 1, {})), parser, arguments) or 0
+end
+
+---@param arguments string[]
+---@return integer
+return function(arguments)
+  local gpu = require "culua.gpu"
+  package.loaded.gpu = gpu
+  rawset(_G, "gpu", gpu)
+  local ok, result, kind, traceback = core.attempt(dispatch, arguments)
+  if ok then return result end
+  local usage = type(result) == "table" and rawget(result, "usage")
+  util.warn("%s%s", usage or tostring(result), (usage or kind == "interrupt" or kind == "fatal") and "" or traceback)
+  return usage and STATUS.usage or kind == "interrupt" and STATUS.interrupted or STATUS.error
+end

@@ -1,0 +1,147 @@
+-- culua --devices: one process for each GPU, each with a shard, and one merged table.
+local core = require "culua.core"
+local format = require "culua.format"
+local merge = require "culua.file.merge"
+local options = require "culua.commands.options"
+local reader = require "culua.file.reader"
+local settings = require "culua.settings"
+local util = require "culua.util"
+
+local devices = {}
+
+---@param text string
+---@return string[]
+local function check_devices(text)
+  local list, first = {}, nil
+  for id in (text == "all" and "" or text .. ","):gmatch "%s*([^,]*)," do
+    list[#list + 1] = id
+  end
+  for number = 0, text == "all" and core.properties().count - 1 or -1 do
+    list[#list + 1] = tostring(number)
+  end
+  for _, id in ipairs(list) do
+    options.choose_device(id)
+    local name = core.properties().name
+    first = first or name
+    if name ~= first then
+      util.raise(
+        "--devices splits one sweep over like devices, but %s is %s and %s is %s. To run every point on each, "
+          .. "give the sweep an axis named device",
+        list[1],
+        first,
+        id,
+        name
+      )
+    end
+  end
+  core.choose(settings.device == "cpu" and 0 or "cpu") -- ends the last worker, whose context would count as a neighbour
+  return list
+end
+
+---@param given table
+---@param device string
+---@param shard string
+---@param path string
+---@return string
+local function command_line(given, device, shard, path)
+  local words = { core.program, "--part", "--device", device, "--shard", shard, "--out=" .. path, "--resume" }
+  for _, name in ipairs { "set", "axis", "seed", "timeout" } do
+    for _, value in ipairs(util.check_strings(given[name], name)) do
+      words[#words + 1] = "--" .. name .. "=" .. value
+    end
+  end
+  for _, code in ipairs(given.e) do
+    table.move({ "-e", " " .. code }, 1, 2, #words + 1, words)
+  end
+  words[#words + 1] = given.sanitize and "--sanitize" or nil
+  table.move({ "--", table.unpack(given.script) }, 1, #given.script + 1, #words + 1, words)
+  return "exec " .. table.concat(util.map(words, function(word) return "'" .. word:gsub("'", "'\\''") .. "'" end), " ")
+end
+
+---@param out string
+---@param number integer
+---@return string
+local function part_path(out, number) return ("%s.part%d"):format(out, number) end
+
+---Moves the rows of all parts, also those of a run that was killed, into the one file.
+---@param out string
+---@return Run?
+local function gather(out)
+  local paths = { out }
+  while core.realpath(part_path(out, #paths)) do
+    paths[#paths + 1] = part_path(out, #paths)
+  end
+  local runs = util.map(paths, function(path)
+    local run = core.realpath(path) and reader.read(path, true)
+    return run and run.header and run or nil
+  end)
+  local joined = runs[1] and merge.join(runs)
+  if joined then merge.write(joined, out) end
+  for i = #paths, 2, -1 do
+    os.remove(paths[i])
+  end
+  return joined
+end
+
+---@param given table
+---@param list string[]
+---@param out string
+---@return integer status the worst of theirs
+local function run_parts(given, list, out)
+  local outer, done, pipes, status = settings.shard or { index = 1, count = 1 }, util.read_file(out) or "", {}, 0
+  for i = 1, #list do
+    util.write_file(part_path(out, i), function(put) put(done) end)
+  end
+  for i, device in ipairs(list) do
+    local shard = ("%d/%d"):format(outer.index + (i - 1) * outer.count, outer.count * #list)
+    pipes[i] =
+      assert(io.popen(command_line(given, device, shard, part_path(out, i)) .. (i > 1 and " >/dev/null" or ""), "w"))
+  end
+  local _, _, kind = core.attempt(function()
+    for _, pipe in ipairs(pipes) do
+      local _, how, code = pipe:close()
+      code = how == "signal" and 1 or code
+      status = (status == 0 or status == 3) and code ~= 0 and code or status
+    end
+  end)
+  if kind ~= "interrupt" then return status end
+  core.signal_children()
+  for _, pipe in ipairs(pipes) do
+    if io.type(pipe) == "file" then pipe:close() end
+  end
+  return 130
+end
+
+---@param given table
+---@return integer status
+function devices.run(given)
+  if given.i or given.script[1] == "-" or not (given.script[1] or given.e[1]) then
+    util.usage "--devices needs a script file"
+  end
+  local scratch = core.scratch_folder()
+  local _ <close> = util.finally(function() core.remove_tree(scratch) end)
+  local out = given.out or scratch .. "/results.jsonl"
+  if
+    (util.read_file(out) or util.read_file(part_path(out, 1)) or "") ~= "" and not (given.resume or given.overwrite)
+  then
+    util.raise("%s exists; add --resume to go on with it, or --overwrite to replace it", out)
+  end
+  local list = check_devices(given.devices)
+  for _, path in ipairs { out, part_path(out, 1) } do
+    local file <close> = io.open(path, "rb")
+    if file and not core.lock(file) then util.raise("%s is being written by another run", out) end
+  end
+  gather(out)
+  if given.overwrite then os.remove(out) end
+  local status = run_parts(given, list, out)
+  local run = gather(out)
+  local sweeps = util.map(run and reader.sweeps(run) or {}, function(results) return results.rows[1] and results end)
+  for _, results in ipairs(sweeps) do
+    results.is_split = true
+    if status == 0 and results:has_bad_rows() then status = 3 end
+  end
+  if #sweeps > 0 then util.output(format.render(settings.format, sweeps, { run })) end
+  return status
+end
+
+return devices

@@ -1,0 +1,38 @@
+-- culua merge FILE... --out FILE
+local core = require "culua.core"
+local merge = require "culua.file.merge"
+local options = require "culua.commands.options"
+local reader = require "culua.file.reader"
+local units = require "culua.format.units"
+local util = require "culua.util"
+
+local command = {}
+
+---@param parser any
+function command.declare(parser)
+  parser:description(
+    "Joins the results files of one experiment's shards, reports missing and duplicate points, and exits with 3 if "
+      .. "any are missing. It executes nothing from them."
+  )
+  parser:argument("files", "Results files."):args "+":argname "FILE"
+  options.declare_output(parser)
+end
+
+---@param given table
+---@return integer
+function command.run(given)
+  if not given.out then util.usage "culua merge needs --out FILE" end
+  if core.realpath(given.out) and not given.overwrite then
+    util.raise("%s exists; add --overwrite to replace it", given.out)
+  end
+  local old <close> = io.open(given.out, "rb")
+  if old and not core.lock(old) then util.raise("%s is being written by another run", given.out) end
+  local joined, problems, is_complete = merge.join(util.map(given.files, function(path) return reader.read(path) end))
+  merge.write(joined, given.out)
+  for _, problem in ipairs(problems) do
+    util.warn("%s", units.printable(problem))
+  end
+  return is_complete and 0 or 3
+end
+
+return command

@@ -1,0 +1,31 @@
+-- culua report FILE...
+local format = require "culua.format"
+local options = require "culua.commands.options"
+local reader = require "culua.file.reader"
+local util = require "culua.util"
+
+local command = {}
+
+---@param parser any
+function command.declare(parser)
+  parser:description "Prints the results in files that --out wrote. It executes nothing from them."
+  parser:argument("files", "Results files."):args "+":argname "FILE"
+  options.declare_format(parser, format.NAMES)
+end
+
+---@param given table
+function command.run(given)
+  collectgarbage "stop" -- the rows stay to the end, and walking them would take a third of the time
+  local runs, sweeps = util.map(given.files, function(path) return reader.read(path) end), {}
+  for _, run in ipairs(runs) do
+    for _, results in ipairs(reader.sweeps(run)) do
+      if not run.header.shard and #results.rows < (results.points or 0) then results.stopped = "unfinished" end
+      if #runs > 1 then results.name = ("%s (%s)"):format(results.name, run.path) end
+      sweeps[#sweeps + 1] = #results.rows > 0 and results or nil
+    end
+  end
+  if #sweeps == 0 then util.raise("%s has no rows; only gpu.sweep writes them", given.files[1]) end
+  util.output(format.render(given.format, sweeps, runs))
+end
+
+return command

@@ -1,0 +1,93 @@
+-- culua rerun FILE
+local Journal = require "culua.file.journal"
+local compare = require "culua.file.compare"
+local core = require "culua.core"
+local options = require "culua.commands.options"
+local reader = require "culua.file.reader"
+local script = require "culua.commands.script"
+local settings = require "culua.settings"
+local util = require "culua.util"
+
+local command = {}
+
+---@param parser any
+function command.declare(parser)
+  parser:description(
+    "Repeats the experiment in a results file, and compares. This EXECUTES the script stored in the file, with all "
+      .. "your rights: rerun only files that you trust. It runs in a scratch folder, where the stored files are put."
+  )
+  parser:argument("file", "A results file."):argname "FILE"
+  options.declare_device(parser)
+  options.declare_format(parser, compare.FORMATS)
+  options.declare_output(parser)
+end
+
+---Makes the folders along a path under the root. No ".." can leave the root, and there are no links in it.
+---@param root string
+---@param path string
+---@return string
+local function confine(root, path)
+  local parts = { root }
+  for part in path:gmatch "[^/]+" do
+    if part:find "%z" or part == ".." and #parts == 1 then
+      util.raise "the file stores a path that leads out of its scratch folder"
+    end
+    if part == ".." then
+      parts[#parts] = nil
+    elseif part ~= "." then
+      core.make_folder(table.concat(parts, "/"))
+      parts[#parts + 1] = part
+    end
+  end
+  return table.concat(parts, "/")
+end
+
+---@param old Run
+---@param root string
+---@return function[] chunks
+local function unpack_files(old, root)
+  settings.root, settings.folder = root, confine(root, old.header.folder)
+  core.make_folder(settings.folder)
+  assert(core.change_folder(settings.folder))
+  local chunks, seen = {}, {}
+  for _, file in ipairs(old.files) do
+    local path = not file.typed and confine(root, old.header.folder .. "/" .. file.path)
+    if path then util.write_file(path, function(put) put(file.text) end) end
+    if file.module and path then old.modules[file.module] = path end
+    if file.role == "script" and not seen[file.hash] then
+      seen[file.hash] = true
+      chunks[#chunks + 1] = path and script.load_file(require("culua.inputs").relative(path, settings.folder))
+        or script.load_text(file.text, file.path)
+    end
+  end
+  if #chunks == 0 then util.raise("%s holds no script", old.path) end
+  return chunks
+end
+
+---@param given table
+---@return integer
+function command.run(given)
+  local old, root, home = reader.read(given.file), core.scratch_folder(), assert(core.realpath ".")
+  local _ <close> = util.finally(function()
+    core.change_folder(home)
+    core.remove_tree(root)
+  end)
+  local header, out = old.header, root .. "/again.jsonl"
+  if given.out then out = given.out:find "^/" and given.out or home .. "/" .. given.out end
+  settings.seed, settings.sets, settings.axes, settings.timeout = header.seed, header.sets, header.axes, header.timeout
+  settings.earlier, settings.quiet, settings.format = old, true, given.format
+  options.choose_device(given.device)
+  local chunks = unpack_files(old, core.realpath(root) .. "/root")
+  local main = util.map(old.files, function(file) return file.role == "script" and file.path or nil end)
+  rawset(_G, "arg", util.merged(header.script_args, { [0] = main[#main], [-1] = core.program }))
+  settings.journal = Journal.open(out, given.overwrite and "overwrite" or "new")
+  script.run(function()
+    for _, chunk in ipairs(chunks) do
+      chunk(table.unpack(header.script_args))
+    end
+  end)
+  settings.quiet = false
+  return compare.show(old, reader.read(out), given.format) > 0 and 3 or 0
+end
+
+return command

@@ -1,0 +1,146 @@
+-- Compares two runs point by point.
+local Results = require "culua.sweep.results"
+local differences = require "culua.file.differences"
+local format = require "culua.format"
+local reader = require "culua.file.reader"
+local records = require "culua.format.records"
+local sheet = require "culua.format.sheet"
+local tabulate = require "culua.format.table"
+local units = require "culua.format.units"
+local util = require "culua.util"
+
+local compare = {}
+
+-- A time moves from process to process by more than its samples show: memory lands elsewhere, and the timer is
+-- calibrated anew. These allowances keep unchanged kernels the same; docs/benchmarks.md has the evidence.
+local DRIFT_IN_PRECISIONS, DRIFT_SECONDS = 2.2, 0.15e-6
+
+---@param old gpu.Row
+---@param new gpu.Row
+---@param precision number the device's
+---@return string verdict
+---@return number? ratio new over old
+---@return number? uncertainty
+function compare.rows(old, new, precision)
+  if not (old.time and new.time) then
+    return old.status == new.status and "same" or ("was %s, now %s"):format(old.status, new.status)
+  end
+  local ratio, sampling = Results.ratio(new, old)
+  local uncertainty = math.sqrt(sampling ^ 2 + math.max(DRIFT_IN_PRECISIONS * precision, DRIFT_SECONDS / old.time) ^ 2)
+  return math.abs(ratio - 1) <= uncertainty and "same" or ratio > 1 and "slower" or "faster", ratio, uncertainty
+end
+
+---@param old Results
+---@param new Results
+---@return table[] pairs
+---@return integer regressions
+local function pair_up(old, new)
+  local unmatched, list, regressions = {}, {}, 0
+  for _, row in ipairs(old.rows) do
+    unmatched[Results.key(row.params)] = row
+  end
+  for _, row in ipairs(new.rows) do
+    local key = Results.key(row.params)
+    local before, pair =
+      unmatched[key], { sweep = new.name, params = row.params, new_s = row.time, verdict = "only in new" }
+    if before then
+      pair.old_s, pair.verdict, pair.ratio, pair.uncertainty =
+        before.time, compare.rows(before, row, new.devices[row.device_id].precision)
+      regressions = regressions + ((pair.verdict == "slower" or before.time and not row.time) and 1 or 0)
+    end
+    list[#list + 1], unmatched[key] = pair, nil
+  end
+  for _, row in ipairs(old.rows) do
+    local is_left = unmatched[Results.key(row.params)]
+    list[#list + 1] = is_left and { sweep = new.name, params = row.params, old_s = row.time, verdict = "only in old" }
+  end
+  return list, regressions
+end
+
+---@param list table[]
+---@param results Results
+---@return Sheet
+local function sheet_of(list, results)
+  local content = records.sheet(list, {
+    { key = "old_s", title = "old", unit = "s" },
+    { key = "new_s", title = "new", unit = "s" },
+    { key = "ratio", title = "new/old", format = "%.3f" },
+    { key = "uncertainty", title = "±", format = "%.3f" },
+    { key = "verdict", title = "" },
+  })
+  local counts, columns = {}, tabulate.axis_columns(results)
+  content.columns = table.move(content.columns, 1, #content.columns, #columns + 1, columns)
+  for _, pair in ipairs(list) do
+    counts[pair.verdict] = (counts[pair.verdict] or 0) + 1
+  end
+  content.heading = tabulate.heading(results)
+  content.notes = {
+    table.concat(
+      util.map(util.sorted_keys(counts), function(verdict) return counts[verdict] .. " " .. verdict end),
+      ", "
+    ),
+  }
+  return content
+end
+
+---The old sweep of the same name or, failing that, in the same place; it must have the same axes.
+---@param old Run
+---@param results Results
+---@return Results?
+local function counterpart(old, results)
+  local function has_axes(other)
+    return other
+      and table.concat(util.sorted_keys(other.values), "\0") == table.concat(util.sorted_keys(results.values), "\0")
+  end
+  local in_place = old.sweeps[results.number]
+  if has_axes(in_place) and in_place.name == results.name then return in_place end
+  for _, number in ipairs(util.sorted_keys(old.sweeps)) do
+    if old.sweeps[number].name == results.name and has_axes(old.sweeps[number]) then return old.sweeps[number] end
+  end
+  return has_axes(in_place) and in_place or nil
+end
+
+---Prints the comparison.
+---@param old Run
+---@param new Run
+---@param format_name string
+---@return integer regressions points that got slower, or no longer run
+function compare.show(old, new, format_name)
+  local all, sheets, regressions, matched = {}, {}, 0, 0
+  local changes = differences.of_runs(old, new)
+  changes[#changes + 1] = differences.between("culua", old.header.culua, new.header.culua)
+  changes[#changes + 1] = differences.between("the host", old.header.host, new.header.host)
+  for _, results in ipairs(reader.sweeps(new)) do
+    local before = counterpart(old, results)
+    if not before then util.warn("%s has no sweep like %s", old.path, units.printable(results.name)) end
+    if before then
+      local list, count = pair_up(before:rank(), results)
+      changes[#changes + 1] = differences.between(results.name .. "'s mode", before.mode, results.mode)
+      sheets[#sheets + 1], regressions = sheet_of(list, results), regressions + count
+      matched = matched + #before.rows + #results.rows - #list
+      for _, pair in ipairs(list) do
+        all[#all + 1] = util.merged(pair, { params = tabulate.point_name(pair, results.axes) })
+      end
+    end
+  end
+  if matched == 0 then util.raise("%s and %s have no point in common", old.path, new.path) end
+  local note = #changes > 0 and "What differs:\n" .. table.concat(changes, "\n")
+    or "The sources, parameters and environment are the same."
+  if format_name == "csv" or format_name == "json" then
+    util.warn("%s", (note:gsub("[^\n]+", units.printable)))
+    local columns = util.map({ "sweep", "params", "old_s", "new_s", "ratio", "uncertainty", "verdict" }, function(key)
+      return util.map(all, function(pair) return pair[key] end)[1] and key
+    end)
+    util.output(records.render(all, columns, format_name))
+    return regressions
+  end
+  table.insert(sheets[#sheets].notes, note)
+  for _, content in ipairs(sheets) do
+    format.emit(format_name == "md" and sheet.markdown(content) or sheet.text(content, sheet.has_colour(io.stdout)))
+  end
+  return regressions
+end
+
+compare.FORMATS = { "table", "md", "csv", "json" }
+
+return compare

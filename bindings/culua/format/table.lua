@@ -1,0 +1,222 @@
+-- A sweep's results as a sheet: the heading, the columns, and the notes below.
+local format = require "culua.format"
+local sheet = require "culua.format.sheet"
+local units = require "culua.format.units"
+local util = require "culua.util"
+
+local tabulate = {}
+
+local MODES = {
+  cold = "cold cache",
+  warm = "warm cache",
+  batch = "batches of runs back to back, without restoring memory between them",
+  wall = "wall clock, host included",
+}
+
+local FLAGS = {
+  noisy = "the median did not settle within max_time",
+  ungated = "the driver ran each launch at once (a profiler, or CUDA_LAUNCH_BLOCKING), so the host's cost is included",
+  ["cut short"] = "clearly slower than the best, so few samples were taken",
+  remeasured = "a leader of the search, measured again in turns with the others",
+  traced = "--trace was on, which slows launches",
+  ["shared GPU"] = "another process was using the GPU",
+}
+
+---Metrics that culua computes, in the order of their columns.
+local RATES = {
+  { key = "bytes_per_s", title = "%s", scale = { { factor = 1e9, name = "GB/s" } } },
+  { key = "peak_share", title = "% of peak", scale = { { factor = 0.01, name = "" } } },
+  { key = "flops_per_s", title = "%s", scale = units.prefixed "FLOP/s" },
+  { key = "items_per_s", title = "%s", scale = units.prefixed " items/s" },
+  { key = "energy_j", title = "energy (%s)", scale = { { factor = 1, name = "J" }, { factor = 1e-3, name = "mJ" } } },
+}
+
+local MOST_NOTES = 12
+
+---@param device table
+---@return string
+function tabulate.device_line(device)
+  if device.arch == "cpu" then
+    return ("%s, %s. %s"):format(device.name, util.plural(device.sms, "core"), format.CPU_NOTICE)
+  end
+  return ("%s (%s, %d SMs, %.0f MiB L2, %.0f GB/s peak)"):format(
+    device.name,
+    device.arch,
+    device.sms,
+    device.l2 / 2 ^ 20,
+    (device.peak_bandwidth or 0) / 1e9
+  )
+end
+
+---@param results Results
+---@return string[]
+function tabulate.heading(results)
+  local lines, ids = { results.name }, util.sorted_keys(results.devices)
+  for _, id in ipairs(ids) do
+    lines[#lines + 1] = (#ids > 1 and "device " .. id .. ": " or "") .. tabulate.device_line(results.devices[id])
+  end
+  local graphs, timed = 0, 0
+  for _, row in ipairs(results.rows) do
+    graphs, timed = graphs + (row.graph and 1 or 0), timed + (row.time and 1 or 0)
+  end
+  local replay = graphs == 0 and "direct launches"
+    or (graphs == timed and "" or "rows of several ")
+      .. "launches replayed as a graph, without the host's launch cost"
+  local facts =
+    { MODES[results.mode] or results.mode, replay, results.checked and "results checked" or "results not checked" }
+  if results.mode == "wall" then table.remove(facts, 2) end
+  if results.search ~= "all" then
+    facts[#facts + 1] = ("%s search, %s"):format(results.search, util.plural(#results.rows, "point"))
+  end
+  lines[#lines + 1] = table.concat(facts, "; ")
+  return lines
+end
+
+---@param results Results
+---@return table<string, boolean>
+local function metric_names(results)
+  local names = {}
+  for _, row in ipairs(results.rows) do
+    for name in pairs(row.metrics) do
+      names[name] = true
+    end
+  end
+  return names
+end
+
+---@param row { params: table }
+---@param names string[]
+---@return string
+function tabulate.point_name(row, names)
+  return table.concat(util.map(names, function(name) return name .. "=" .. units.label(row.params[name]) end), " ")
+end
+
+---Failed rows with the same message share a note.
+---@param results Results
+---@return string[]
+function tabulate.notes(results)
+  local failures, by_message, flags = {}, {}, {}
+  for _, row in ipairs(results.rows) do
+    local message = row.status ~= "ok" and row.status .. ": " .. (row.message or "")
+    if message and not by_message[message] then
+      by_message[message] = { row = row, count = 0 }
+      failures[#failures + 1] = by_message[message]
+    end
+    if message then by_message[message].count = by_message[message].count + 1 end
+    for _, flag in ipairs(row.flags) do
+      flags[flag] = FLAGS[flag]
+    end
+  end
+  -- Skipped points are the least news.
+  local order = {}
+  for i, failure in ipairs(failures) do
+    order[failure] = i + (failure.row.status == "skipped" and #failures or 0)
+  end
+  table.sort(failures, function(a, b) return order[a] < order[b] end)
+  local notes = util.map(failures, function(failure, i)
+    local others = failure.count > 1 and (" and %d more"):format(failure.count - 1) or ""
+    return i <= MOST_NOTES
+        and ("%s at %s%s: %s"):format(
+          failure.row.status,
+          tabulate.point_name(failure.row, results.axes),
+          others,
+          failure.row.message
+        )
+      or nil
+  end)
+  if #failures > MOST_NOTES then
+    notes[#notes + 1] = ("and %d other messages, which --format csv shows"):format(#failures - MOST_NOTES)
+  end
+  for _, flag in ipairs(util.sorted_keys(flags)) do
+    notes[#notes + 1] = flag .. ": " .. flags[flag]
+  end
+  if results.stopped then
+    notes[#notes + 1] = ("stopped after %d%s points"):format(
+      #results.rows,
+      results.points and " of " .. results.points or ""
+    )
+  end
+  return notes
+end
+
+---@param results Results
+---@return Column[]
+function tabulate.axis_columns(results)
+  return util.map(results.axes, function(name)
+    local labels = setmetatable({}, {
+      __index = function(known, value)
+        known[value] = units.label(value)
+        return known[value]
+      end,
+    })
+    return {
+      title = name,
+      text = function(row) return labels[row.params[name]] end,
+      value = function(row) return row.params[name] end,
+      left = results.rows[1] and type(results.rows[1].params[name]) == "string",
+    }
+  end)
+end
+
+---@param results Results
+---@return Column[]
+local function columns_of(results)
+  local rows, columns = results.rows, tabulate.axis_columns(results)
+  local function add(title, value, scale, text)
+    local column = sheet.column(title, rows, value, scale)
+    if column and text then column.text = function(row) return value(row) and text(value(row), row) end end
+    columns[#columns + 1] = column
+  end
+  local function metric(key)
+    return function(row) return row.metrics[key] end
+  end
+  if (results.is_split or #util.sorted_keys(results.devices) > 1) and not util.index_of(results.axes, "device") then
+    add("device", function(row) return row.device_id end)
+  end
+  add("time (%s)", function(row) return row.time end, units.TIME)
+  add("±", function(row) return row.time and row.error / row.time end, nil, units.percent)
+  add("samples", function(row) return row.time and #row.samples end)
+  local names = metric_names(results)
+  for _, rate in ipairs(RATES) do
+    if names[rate.key] then add(rate.title, metric(rate.key), rate.scale) end
+    names[rate.key] = nil
+  end
+  if results.baseline then
+    names.speedup, names.speedup_error = nil, nil
+    add(
+      "speed-up",
+      metric "speedup",
+      nil,
+      function(ratio, row) return ("%.2f ± %.2f"):format(ratio, row.metrics.speedup_error) end
+    )
+  end
+  for _, name in ipairs(util.sorted_keys(names)) do
+    add(name, metric(name))
+  end
+  add("", function(row)
+    local mark = row.status ~= "ok" and row.status or results.marks[row]
+    if mark == "best" then mark = "<- best" end
+    return #row.flags > 0 and (mark and mark .. ", " or "") .. table.concat(row.flags, ", ") or mark
+  end)
+  return columns
+end
+
+---@param results Results
+---@return Sheet
+function tabulate.sheet(results)
+  local breaks, strong = {}, {}
+  for _, group in ipairs(#results.groups < #results.rows and results.groups or {}) do
+    breaks[group.rows[1]] = true
+    if group.best then strong[group.best] = true end
+  end
+  return {
+    heading = tabulate.heading(results),
+    columns = columns_of(results),
+    rows = results.rows,
+    breaks = breaks,
+    strong = strong,
+    notes = tabulate.notes(results),
+  }
+end
+
+return tabulate

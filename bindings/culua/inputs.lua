@@ -1,0 +1,136 @@
+-- The script, and the sources, headers and modules that it has read: for error messages and results files.
+local core = require "culua.core"
+local settings = require "culua.settings"
+local util = require "culua.util"
+
+---@class Input
+---@field name string as messages show it
+---@field path? string absolute; none for text that was typed
+---@field role "script"|"module"|"source"|"header"
+---@field module? string the name that `require` was given
+---@field text string
+
+local inputs = {
+  ---@type Input[]
+  list = {},
+}
+
+local known = {}
+
+---@param input Input
+function inputs.add(input)
+  if known[input.path] == input.text then return end
+  if input.path then known[input.path] = input.text end
+  inputs.list[#inputs.list + 1] = input
+  if settings.journal then settings.journal:add_input(input) end
+end
+
+---@param name string
+---@param role string
+---@param module? string
+---@return string? text
+---@return string? problem
+function inputs.read(name, role, module)
+  local text, problem = util.read_file(name)
+  if text then inputs.add { name = name, path = core.realpath(name), role = role, module = module, text = text } end
+  return text, problem
+end
+
+---A path that the script gave: relative ones start at the script's folder.
+---@param path string
+---@return string
+function inputs.locate(path)
+  if not path:find "^/" then return settings.folder .. "/" .. path end
+  return settings.root and core.realpath(settings.root .. path) or path
+end
+
+---@param path string absolute
+---@param folder string absolute
+---@return string
+function inputs.relative(path, folder)
+  local steps = ""
+  while path:sub(1, #folder + 1) ~= folder .. "/" and folder ~= "/" do
+    folder, steps = util.folder_of(folder), steps .. "../"
+  end
+  return steps .. path:sub(folder == "/" and 2 or #folder + 2)
+end
+
+---The shorter of a path and the way to it from the current folder.
+---@param path string
+---@return string
+function inputs.display(path)
+  local relative = path:find "^/" and inputs.relative(core.realpath(path) or path, core.realpath "." or "/") or path
+  return #relative < #path - 1 and relative or path
+end
+
+---Makes `require` look beside the script, and notes each Lua file that is loaded from here on.
+function inputs.watch_modules()
+  local searchers, plain_loadfile = package.searchers, loadfile
+  table.insert(searchers, 3, function(name)
+    local stored = settings.earlier and settings.earlier.modules[name]
+    local beside = name:gsub("%.", "/")
+    for _, path in ipairs { stored or "", inputs.locate(beside .. ".lua"), inputs.locate(beside .. "/init.lua") } do
+      if core.realpath(path) then
+        inputs.read(inputs.display(path), "module", name)
+        return assert(plain_loadfile(inputs.display(path))), path
+      end
+    end
+    local installed = package.searchpath(name, package.path)
+    if installed then inputs.read(installed, "module", name) end
+    return ("no file '%s.lua'"):format(inputs.locate(beside))
+  end)
+  for _, name in ipairs { "loadfile", "dofile" } do
+    local plain = _G[name]
+    rawset(_G, name, function(path, ...)
+      if type(path) == "string" and not path:find "^/dev/" then
+        path = path:find "^/" and inputs.locate(path) or path
+        inputs.read(path, "module")
+      end
+      return plain(path, ...)
+    end)
+  end
+end
+
+---Where in the script a line of a kernel's source stands, if it was written there as a string.
+---Its neighbours vote, so that lines which occur twice, or which were formatted, are placed too.
+---@param source string
+---@param line integer
+---@return string? file
+---@return integer? line
+function inputs.find_line(source, line)
+  local nearby, number = {}, 0
+  for text in (source .. "\n"):gmatch "[ \t]*([^\n]*)\n" do
+    number = number + 1
+    if math.abs(number - line) <= 12 and text:find "%w" then nearby[number] = text end
+  end
+  local best_votes, best_file, best_line = 0, nil, nil
+  for _, input in ipairs(inputs.list) do
+    local votes, at = {}, 0
+    local is_lua = input.role == "script" or input.role == "module"
+    for script_line in (is_lua and input.text or ""):gmatch "([^\n]*)\n?" do
+      at = at + 1
+      for source_line, text in pairs(nearby) do
+        local place = at + line - source_line
+        if script_line:find(text, 1, true) then
+          votes[place] = (votes[place] or 0) + #text / (1 + math.abs(line - source_line))
+          if votes[place] >= best_votes then
+            best_votes, best_file, best_line = votes[place], input.name, place
+          end
+        end
+      end
+    end
+  end
+  return best_file, best_line
+end
+
+---Whether the script or a module has this word anywhere.
+---@param word string
+---@return boolean
+function inputs.mention(word)
+  for _, input in ipairs(inputs.list) do
+    if input.text:find("%f[%w_]" .. word:gsub("%p", "%%%0") .. "%f[^%w_]") then return true end
+  end
+  return false
+end
+
+return inputs

@@ -1,0 +1,143 @@
+-- From a source and the options of gpu.kernel to a job for the compiler.
+local core = require "culua.core"
+local inputs = require "culua.inputs"
+local settings = require "culua.settings"
+local util = require "culua.util"
+
+local source = {}
+
+---What NVRTC calls a source that is a Lua string.
+source.STRING_NAME = "<kernel>"
+
+local LARGEST_SOURCE = 64 << 20
+
+local File = { __name = "source" }
+function File:__tostring() return self.text end
+
+---@param text string
+---@param name string
+---@return string
+local function clean(text, name)
+  if #text > LARGEST_SOURCE then util.raise("%s is larger than the limit of 64 MiB", name) end
+  if text:find("\0", 1, true) then
+    util.raise("%s holds NUL bytes, as a binary or UTF-16 file does; save it as UTF-8", name)
+  end
+  if text:sub(1, 3) == "\239\187\191" then text = text:sub(4) end
+  return text:find("\r", 1, true) and text:gsub("\r\n?", "\n") or text
+end
+
+---@param path string as it is to be opened
+---@return gpu.Source
+function source.read(path)
+  local text, problem = inputs.read(inputs.display(path), "source")
+  if not text then util.raise("cannot read %s", problem) end
+  return setmetatable({
+    path = core.realpath(path) or path,
+    text = clean(text --[[@as string]], path),
+  }, File)
+end
+
+---@param name string
+---@param value any
+---@return string
+local function define_text(name, value)
+  if type(value) == "boolean" then return value and "1" or "0" end
+  if type(value) == "string" then return (value:gsub("\r?\n", " ")) end
+  if type(value) ~= "number" or value ~= value or math.abs(value) == math.huge then
+    util.raise("the define %s must be a finite number, a string or a boolean, got %s", name, core.describe(value))
+  end
+  return require("culua.format.units").exact(value)
+end
+
+---@param given any
+---@param job table
+local function add_defines(given, job)
+  util.check_type(given, "defines", "table")
+  for _, name in ipairs(util.sorted_keys(given)) do
+    if type(name) ~= "string" or not (name:find "^[%a_][%w_]*$" or name:find "^[%a_][%w_]*%([%w_,. ]*%)$") then
+      util.raise("defines maps names to values, as in { N = 4 }; %s is not a name", core.describe(name))
+    end
+    table.insert(job.defines, { name, define_text(name, given[name]) })
+  end
+end
+
+---@param folder string
+---@param job table
+local function add_include(folder, job)
+  local path, is_folder = core.realpath(inputs.locate(folder))
+  if not settings.root and not (path and is_folder) then
+    util.raise("the include folder %s does not exist", inputs.locate(folder))
+  end
+  job.include[#job.include + 1] = path
+end
+
+---Defines, folders and the architecture mean the same in `flags` as in their own options.
+---@param flag string
+---@param job table
+local function add_flag(flag, job)
+  local name, value = flag:match "^%-D%s*([%a_][%w_]*)=?(.*)"
+  local arch = flag:find "^%-%-?[%a-]*arch" or flag:find "^%-%-?gencode" or flag:find "^sm_"
+  if name then
+    table.insert(job.defines, { name, flag:find "=" and value or "1" })
+  elseif flag:find "^%-I" then
+    add_include(flag:match "^%-I%s*(.*)", job)
+  elseif arch and flag:find "_%d+" then
+    job.arch = "sm_" .. flag:match ".*_(%d+%a?)"
+  elseif not flag:find "^%-O%d$" then -- nvcc's is for host code
+    table.insert(job.flags, flag)
+  end
+end
+
+---Asserts and the sanitizer take their line numbers from the compiler, so it is told the script's.
+---Otherwise it is not, or editing the lines above a kernel would miss the cache.
+---@param text string
+---@return string
+local function with_script_lines(text)
+  local assert_at = text:find "%f[%w_]assert%s*%("
+  if not assert_at and not settings.sanitize then return text end
+  local _, lines_before = text:sub(1, assert_at or #text // 2):gsub("\n", "")
+  local file, line = inputs.find_line(text, lines_before + 1)
+  if not file or line <= lines_before then return text end
+  return ("#line %d %q\n%s"):format(line - lines_before, file, text)
+end
+
+local OPTIONS = { "name", "defines", "include", "flags", "kernels", "cache" }
+
+---@param given any
+---@param options any
+---@param what string the function that was called
+---@return table job as host/compile/packet.h describes it
+---@return string text
+function source.job(given, options, what)
+  core.check_options(options, what, OPTIONS)
+  options = options or {}
+  local job = { defines = {}, include = {}, flags = {}, instances = {}, cache = options.cache ~= false }
+  local text
+  if getmetatable(given) == File then
+    text, job.name = given.text, given.path
+  else
+    util.check_type(given, what .. "'s source", "string")
+    if given:find "^[^\n;{]*%.cuh?$" then
+      util.raise("%s takes source text; for a file, pass gpu.source(%q)", what, given)
+    end
+    text = with_script_lines(clean(given, "the source"))
+    job.name = text:find("include", 1, true) and inputs.locate(source.STRING_NAME) or source.STRING_NAME
+  end
+  if options.name ~= nil then util.check_type(options.name, "name", "string") end
+  add_defines(options.defines or {}, job)
+  for _, folder in ipairs(util.check_strings(options.include, "include")) do
+    add_include(folder, job)
+  end
+  for _, flag in ipairs(util.check_strings(options.flags, "flags")) do
+    for word in flag:gsub("%s+%-", "\0-"):gmatch "[^%z]+" do
+      add_flag(word, job)
+    end
+  end
+  if settings.sanitize then table.insert(job.flags, "-lineinfo") end
+  for _, name in ipairs { options.name or "", table.unpack(util.check_strings(options.kernels, "kernels")) } do
+    if name:find "<" and not util.index_of(job.instances, name) then table.insert(job.instances, name) end
+  end
+  return job, text
+end
+
+return source

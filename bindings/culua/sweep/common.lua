@@ -1,0 +1,65 @@
+-- What a group's points share. Each point gets it as `common` made it.
+local core = require "culua.core"
+local random = require "culua.random"
+local util = require "culua.util"
+
+---@class Common
+---@field make? function
+---@field params table
+---@field scope? Scope
+---@field data any
+---@field failure? { problem: any, kind: string }
+local Common = {}
+Common.__index = Common
+
+---@param make? function the spec's `common`
+---@param params table
+---@return Common
+function Common.new(make, params) return setmetatable({ make = make, params = params }, Common) end
+
+---Copies plain tables, at any depth. Objects are shared.
+---@param value any
+---@param copies table
+---@return any
+local function copy(value, copies)
+  if type(value) ~= "table" or getmetatable(value) then return value end
+  if copies[value] then return copies[value] end
+  local result = {}
+  copies[value] = result
+  for key, item in pairs(value) do
+    result[key] = type(item) == "table" and copy(item, copies) or item
+  end
+  return result
+end
+
+function Common:__close()
+  if self.scope then self.scope:close() end
+  self.scope, self.data = nil, nil
+end
+
+function Common:build()
+  local _ <close> = random.restart "common"
+  self.scope = core.scope()
+  self.data = self.make(util.merged(self.params))
+  self.scope:save()
+  core.sync()
+end
+
+---Builds it if this is the first call, or a fault or a point has destroyed part of it.
+---@return any
+function Common:fresh()
+  if not self.make then return nil end
+  if self.failure then core.rethrow(self.failure.problem, self.failure.kind) end
+  if self.scope and not self.scope:restore() then self:__close() end
+  if not self.scope then
+    local ok, problem, kind = core.attempt(self.build, self)
+    if not ok then
+      self:__close()
+      self.failure = { problem = problem, kind = kind } -- or every point would wait for the same timeout
+      core.rethrow(problem, kind)
+    end
+  end
+  return copy(self.data, {})
+end
+
+return Common

@@ -1,0 +1,119 @@
+-- Divides a sweep's points into groups: those that solve the same problem on the same device.
+local Results = require "culua.sweep.results"
+local core = require "culua.core"
+local util = require "culua.util"
+
+local groups = {}
+
+-- Beyond these a space is not listed: it is refused, or searched by drawing points.
+local MOST_POINTS, MOST_LISTED_FOR_SEARCH, MOST_CANDIDATES = 1000000, 200000, 20000000
+
+---@class Group
+---@field number integer
+---@field params table the axes that all its points share
+---@field points? integer[] all that `where` allows, unless the space is too large to list
+---@field base? integer otherwise, the point with its values and all else at position 0,
+---@field free Dimension[] and the dimensions along which its points differ
+
+---How much a point does, as far as the spec tells.
+---@param spec gpu.SweepSpec
+---@param params table
+---@return Work?
+function groups.work(spec, params)
+  local work
+  for _, key in ipairs(Results.WORK) do
+    local amount = spec[key]
+    if type(amount) == "function" then amount = amount(params) end
+    if spec[key] then
+      core.check_real(amount, "what " .. key .. " returns", 0)
+      work = work or {}
+      work[key] = math.tointeger(amount) or amount
+    end
+  end
+  return work
+end
+
+---@param plan Plan
+---@param name string
+---@return boolean
+local function is_grouping(plan, name) return name == "device" or util.index_of(plan.by or {}, name) ~= nil end
+
+---@param plan Plan
+---@return Group[]
+local function listed(plan)
+  local space, list, by_key, count = plan.space, {}, {}, 0
+  if space.size > (space.where and MOST_CANDIDATES or MOST_POINTS) then
+    util.raise('the axes span %d points, too many to run them all; use search = "random" or "guided"', space.size)
+  end
+  for point = 0, space.size - 1 do
+    if space:allows(point) then
+      local params = space:params(point)
+      local key = Results.group_key(plan.by, params, not plan.by and groups.work(plan.spec, params) or nil)
+      if not by_key[key] then
+        by_key[key] = { number = #list + 1, params = params, points = {}, free = space.dimensions }
+        list[#list + 1] = by_key[key]
+      end
+      local group = by_key[key]
+      for name, value in pairs(group.params) do
+        if params[name] ~= value then group.params[name] = nil end
+      end
+      group.points[#group.points + 1], count = point, count + 1
+      if count > MOST_POINTS then
+        util.raise('more than %d points are too many to run; use search = "random" or "guided"', MOST_POINTS)
+      end
+    end
+  end
+  return list
+end
+
+---@param plan Plan
+---@return Group[]
+local function unlisted(plan)
+  local bases, free = { 0 }, {}
+  for _, dimension in ipairs(plan.space.dimensions) do
+    if util.map(dimension.names, function(name) return is_grouping(plan, name) or nil end)[1] then
+      if #bases * dimension.size > MOST_LISTED_FOR_SEARCH then
+        util.raise "`by` makes too many groups to search in each"
+      end
+      local more = {}
+      for _, base in ipairs(bases) do
+        for position = 0, dimension.size - 1 do
+          more[#more + 1] = base + position * dimension.stride
+        end
+      end
+      bases = more
+    else
+      free[#free + 1] = dimension
+    end
+  end
+  return util.map(bases, function(base, number)
+    local params = plan.space:params(base)
+    for _, dimension in ipairs(free) do
+      for _, name in ipairs(dimension.size > 1 and dimension.names or {}) do
+        params[name] = nil
+      end
+    end
+    return { number = number, params = params, base = base, free = free }
+  end)
+end
+
+---In the order to run them, which changes device as seldom as it can.
+---@param plan Plan
+---@return Group[]
+function groups.of(plan)
+  local can_list = plan.search == "all" or plan.space.size <= MOST_LISTED_FOR_SEARCH
+  local list, first_on = can_list and listed(plan) or unlisted(plan), {}
+  for _, group in ipairs(list) do
+    local device = group.params.device
+    if device ~= nil and device ~= "cpu" then core.check_whole(device, 'a device that is not "cpu"', 0, 1023) end
+    first_on[device or ""] = first_on[device or ""] or group.number
+  end
+  table.sort(list, function(a, b)
+    local left, right = first_on[a.params.device or ""], first_on[b.params.device or ""]
+    if left ~= right then return left < right end
+    return a.number < b.number
+  end)
+  return list
+end
+
+return groups

@@ -1,0 +1,163 @@
+-- Runs one point of a sweep, and turns whatever happens into a row.
+local Results = require "culua.sweep.results"
+local Variants = require "culua.sweep.variants"
+local bench = require "culua.bench"
+local core = require "culua.core"
+local groups = require "culua.sweep.groups"
+local random = require "culua.random"
+local settings = require "culua.settings"
+local util = require "culua.util"
+
+local point = {}
+
+---@class Trial one point being run
+---@field plan Plan
+---@field params table the script's own copy
+---@field common Common
+---@field variant? Variant
+---@field device table its properties
+---@field cutoff? number
+---@field kernel? gpu.Kernel
+---@field stage? string
+---@field row gpu.Row
+
+local STATUS_OF_KIND =
+  { compile = "compile", limit = "skipped", memory = "skipped", fault = "fault", timeout = "timeout" }
+
+-- With less data than this many times L2, the cache can have served a good part of the traffic.
+local BEYOND_CACHE = 3
+
+---Sets the row's time, and the rates that follow from it.
+---@param row gpu.Row
+---@param measurement gpu.Measurement
+---@param device table
+local function set_time(row, measurement, device)
+  row.time, row.error, row.samples, row.flags =
+    measurement.median, measurement.error, measurement.samples, measurement.flags
+  row.offset, row.graph = measurement.offset, measurement.graph or nil
+  local metrics, work = row.metrics, row.work or {}
+  for key, amount in pairs(work) do
+    metrics[key .. "_per_s"] = amount / row.time
+  end
+  local reaches_memory = work.bytes and math.min(work.bytes, measurement.footprint) >= BEYOND_CACHE * device.l2
+  local share = reaches_memory and device.peak_bandwidth and metrics.bytes_per_s / device.peak_bandwidth
+  metrics.peak_share, metrics.energy_j = share and share <= 1 and share or nil, measurement.energy
+  for name, value in pairs(measurement.counters or {}) do
+    metrics[name] = value
+  end
+end
+
+---@param trial Trial
+---@param common any
+---@return any data
+local function set_up(trial, common)
+  local setup = trial.plan.spec.setup
+  if not setup then return common end
+  return setup(trial.params, common, trial.kernel)
+end
+
+---@param trial Trial
+---@param data any
+local function verify(trial, data)
+  local check = trial.plan.spec.check
+  if not check then return end
+  trial.stage = "check"
+  local verdict, why = check(trial.params, data, trial.kernel)
+  if verdict == false then error(why or "check returned false", 0) end
+  trial.stage = nil
+end
+
+---@param trial Trial
+---@param data any
+---@param measurement gpu.Measurement
+local function conclude(trial, data, measurement)
+  set_time(trial.row, measurement, trial.device)
+  local metrics = trial.plan.spec.metrics
+  local own = metrics and metrics(trial.params, data, measurement.median, trial.kernel) or {}
+  util.check_type(own, "what metrics returns", "table")
+  for name, value in pairs(own) do
+    if type(name) ~= "string" or not util.index_of({ "number", "string", "boolean" }, type(value)) then
+      util.raise("metrics must return numbers, strings or booleans by name; %s is %s", name, core.describe(value))
+    end
+    if util.index_of(Results.COMPUTED, name) then
+      util.raise("the metric %s is culua's own; choose another name", name)
+    end
+    trial.row.metrics[name] = value
+  end
+  core.sync()
+end
+
+---@param trial Trial
+local function run_recorded(trial)
+  local common = trial.common:fresh()
+  local run = trial.plan.spec.run
+  local _ <close> = core.scope()
+  local _ <close> = random.restart "point"
+  local data = set_up(trial, common)
+  local method = trial.cutoff and util.merged(trial.plan.method, { cutoff = trial.cutoff }) or trial.plan.method
+  local measurement = bench.measure(function() run(trial.params, data, trial.kernel) end, method)
+  verify(trial, data)
+  conclude(trial, data, measurement)
+end
+
+---@param trial Trial
+local function run_by_wall_clock(trial)
+  local plan, samples, began = trial.plan, {}, core.now()
+  local method = util.merged(plan.method, { cutoff = trial.cutoff })
+  local _ <close> = core.watch()
+  repeat
+    local common = trial.common:fresh()
+    local _ <close> = core.scope()
+    local _ <close> = random.restart "point"
+    local data = set_up(trial, common)
+    core.sync()
+    core.set_timeout(plan.timeout, true)
+    samples[#samples + 1] = core.time(function() plan.spec.run(trial.params, data, trial.kernel) end).wall
+    core.set_timeout(plan.timeout)
+    if #samples == 1 then verify(trial, data) end
+    local summary, wanted = core.summarize(samples, method, core.now() - began)
+    if wanted == 0 then
+      summary.samples, summary.footprint = samples, select(2, core.count_buffers())
+      conclude(trial, data, bench.conclude(summary, method))
+    end
+  until wanted == 0
+end
+
+---@param trial Trial
+local function run(trial)
+  trial.row.work = groups.work(trial.plan.spec, trial.params)
+  trial.kernel = Variants.kernel(trial.variant)
+  if trial.plan.method.mode == "wall" then
+    run_by_wall_clock(trial)
+  else
+    run_recorded(trial)
+  end
+end
+
+---Fills in the trial's row. Raises only what must end the sweep.
+---@param trial Trial
+---@return gpu.Row
+function point.run(trial)
+  local row = trial.row
+  core.set_timeout(trial.plan.timeout)
+  local ok, problem, kind = core.attempt(run, trial)
+  if not ok and kind ~= "interrupt" then
+    -- Work that is still queued belongs to this point, and so does a fault in it.
+    core.set_timeout(trial.plan.timeout)
+    local settled, late_problem, late_kind = core.attempt(core.sync)
+    if not settled then
+      problem, kind = late_problem, late_kind
+    end
+  end
+  if settings.trace_file and kind ~= "interrupt" then require("culua.trace").collect() end -- before a fault can lose it
+  if ok then return row end
+  if kind == "interrupt" or kind == "fatal" or kind == "lost" or type(problem) == "table" and problem.usage then
+    core.rethrow(problem, kind)
+  end
+  row.status = STATUS_OF_KIND[kind] or (trial.stage == "check" or kind == "mismatch") and "wrong" or "error"
+  row.message, row.time, row.error, row.offset, row.graph = tostring(problem), nil, nil, nil, nil
+  row.samples, row.flags, row.metrics = {}, {}, {}
+  return row
+end
+
+return point

@@ -1,0 +1,187 @@
+-- gpu.sweep: from the spec to printed results.
+local Progress = require "culua.sweep.progress"
+local Results = require "culua.sweep.results"
+local Runner = require "culua.sweep.runner"
+local Space = require "culua.sweep.space"
+local check_spec = require "culua.sweep.spec"
+local core = require "culua.core"
+local format = require "culua.format"
+local groups = require "culua.sweep.groups"
+local params = require "culua.params"
+local random = require "culua.random"
+local settings = require "culua.settings"
+local util = require "culua.util"
+
+local run = {}
+
+local LARGE_SWEEP = 20000 -- points, whose rows are worth a more eager collector
+
+local begun, is_running = 0, false
+
+---@param plan Plan
+---@param list Group[]
+---@return integer? points over all shards, if that can be known
+local function count_points(plan, list)
+  local total = 0
+  for _, group in ipairs(list) do
+    total = total + math.min(group.points and #group.points or math.huge, plan.budget.points or math.huge)
+  end
+  return not plan.budget.seconds and math.tointeger(total) or nil
+end
+
+---The points of a group that these rows have, in the order in which they were run.
+---@param rows gpu.Row[]
+---@param plan Plan
+---@param group Group
+---@return integer[]
+local function visited(rows, plan, group)
+  local members = {}
+  for _, point in ipairs(group.points or {}) do
+    members[point] = true
+  end
+  return util.map(rows, function(row)
+    local point = plan.space:find(row.params)
+    if not point or group.points then return members[point] and point or nil end
+    local base = point
+    for _, dimension in ipairs(group.free) do
+      base = base - Space.position(point, dimension) * dimension.stride
+    end
+    return base == group.base and point or nil
+  end)
+end
+
+---@param sweep Sweep
+---@param list Group[]
+local function run_groups(sweep, list)
+  local plan = sweep.plan
+  local ends = core.now() + (plan.budget.seconds or math.huge)
+  local replayed = settings.earlier and settings.earlier.sweeps[sweep.results.number]
+  local earlier_rows = table.move(sweep.results.rows, 1, #sweep.results.rows, 1, {})
+  for i, group in ipairs(list) do
+    local deadline = replayed and math.huge or core.now() + (ends - core.now()) / (#list - i + 1)
+    local runner <close> = Runner.new(sweep, group, deadline)
+    if plan.search ~= "all" then
+      runner:search(visited(replayed and replayed.rows or earlier_rows, plan, group), replayed ~= nil)
+    elseif replayed and (plan.budget.seconds or settings.earlier.header.shard) then
+      runner:run(visited(replayed.rows, plan, group))
+    else
+      runner:run(
+        runner:deal(table.move(group.points, 1, math.min(#group.points, plan.budget.points or math.maxinteger), 1, {}))
+      )
+    end
+  end
+end
+
+---@param sweep Sweep
+---@param list Group[]
+local function list_points(sweep, list)
+  local plan, records = sweep.plan, {}
+  for _, group in ipairs(plan.search == "all" and list or {}) do
+    for _, point in ipairs(Runner.new(sweep, group, 0):deal(group.points)) do
+      records[#records + 1] = plan.space:params(point)
+    end
+  end
+  local name = sweep.results.name
+  if plan.search == "all" then
+    util.warn("%s has %s", name, util.plural(#records, "point"))
+    require("culua.format.records").print(records, plan.space.names)
+  else
+    util.warn("%s is a %s search among %d points, before `where`", name, plan.search, plan.space.size)
+  end
+end
+
+---Takes over the rows that --resume has found. Those off the present axes stay in the file, but not in the table.
+---@param sweep Sweep
+local function resume(sweep)
+  local space = sweep.plan.space
+  for _, row in ipairs(settings.journal and settings.journal:begin_sweep(sweep.results) or {}) do
+    local point = space:find(row.params)
+    if point then
+      row.index, row.params, sweep.rows[point] = point, space:params(point), row
+      table.insert(sweep.results.rows, row)
+    end
+  end
+end
+
+---@param list Group[]
+local function check_device_changes(list)
+  for _, group in ipairs(list) do
+    if (group.params.device or settings.device) ~= settings.device then
+      collectgarbage()
+      if core.count_buffers() == 0 then return end
+      util.raise "a sweep over devices would lose the buffers made outside it; make them in `common`, or free \z
+        them first"
+    end
+  end
+end
+
+---@param sweep Sweep
+---@param list Group[]
+---@return any problem what must still be raised
+---@return string? kind
+local function measure_all(sweep, list)
+  local results, generation = sweep.results, core.generation()
+  local share = results.points and -(-results.points // (settings.shard and settings.shard.count or 1))
+  local progress <close> =
+    Progress.new(results.name, share and math.max(share - #results.rows, 1), sweep.plan.budget.seconds)
+  sweep.progress, is_running = progress, true
+  local ok, problem, kind = core.attempt(run_groups, sweep, list)
+  is_running = false
+  if sweep.variants then sweep.variants:__close() end
+  core.set_timeout(settings.timeout)
+  core.choose(settings.device, settings.sanitize)
+  if ok then return nil end
+  if kind == "lost" and generation ~= core.generation() then
+    results.stopped = "it uses buffers made outside it, which were lost with the device's memory. Make them in \z
+      `common`, "
+      .. "which is run again after a fault"
+    util.warn("the sweep stopped: %s", results.stopped)
+    return nil
+  end
+  results.stopped = kind == "interrupt" and "interrupted" or "an error ended it"
+  return problem, kind
+end
+
+---@param spec gpu.SweepSpec
+---@return gpu.Results
+function run.sweep(spec)
+  if is_running then util.raise "a sweep cannot run inside another; give the outer one more axes" end
+  local plan = check_spec(spec)
+  params.check_sets(false)
+  Space.check_overrides(false)
+  local list = groups.of(plan)
+  if #list == 0 then util.raise "`where` leaves the sweep no points" end
+  begun = begun + 1
+  local results = Results.new {
+    number = begun,
+    name = spec.name or ("sweep " .. begun),
+    axes = plan.space.names,
+    by = plan.by,
+    baseline = spec.baseline and Results.plain_params(spec.baseline),
+    mode = plan.method.mode,
+    checked = spec.check ~= nil,
+    search = plan.search,
+    points = count_points(plan, list),
+    values = plan.space:plain_values(),
+  }
+  local sweep = { plan = plan, results = results, rows = {}, dealt = 0, works = {} }
+  if settings.list then
+    list_points(sweep, list)
+    return results
+  end
+  check_device_changes(list)
+  core.sync() -- a fault in earlier work is not the first point's
+  resume(sweep)
+  local is_large = (results.points or 0) - #results.rows > LARGE_SWEEP
+  local _ <close> = is_large and util.collect_at(130) or nil
+  local problem, kind = measure_all(sweep, list)
+  random.seed_top_level(begun)
+  results:rank()
+  settings.has_bad_rows = settings.has_bad_rows or results:has_bad_rows()
+  if settings.keep_sweeps then settings.sweeps[#settings.sweeps + 1] = results end
+  if #results.rows > 0 then format.show(results) end
+  if kind then core.rethrow(problem, kind) end
+  return results
+end
+
+return run

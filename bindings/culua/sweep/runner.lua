@@ -1,0 +1,204 @@
+-- Runs the points of one group, and keeps their rows.
+local Common = require "culua.sweep.common"
+local Results = require "culua.sweep.results"
+local Search = require "culua.sweep.search"
+local Variants = require "culua.sweep.variants"
+local bench = require "culua.bench"
+local core = require "culua.core"
+local point = require "culua.sweep.point"
+local settings = require "culua.settings"
+local util = require "culua.util"
+
+---@class Sweep one call of gpu.sweep
+---@field plan Plan
+---@field results Results
+---@field rows table<integer, gpu.Row> by point, those from an earlier run included
+---@field progress Progress
+---@field dealt integer how many points have been dealt to the shards
+---@field works table<string, Work> so that equal ones are shared
+---@field variants? Variants
+---@field device_id? string
+
+---@class Runner
+---@field sweep Sweep
+---@field group Group
+---@field common Common
+---@field deadline number
+---@field best number
+---@field device? table
+local Runner = {}
+Runner.__index = Runner
+
+-- In a search, a point stops sampling once it is this much slower than the best. The leaders are those within
+-- the second factor of it; they are measured again in turns, since the least of many noisy times is too low.
+local CLEAR_LOSER, CONTENDER, MOST_LEADERS, ROUNDS = 1.15, 1.05, 5, 3
+
+---@param sweep Sweep
+---@param group Group
+---@param deadline number
+---@return Runner
+function Runner.new(sweep, group, deadline)
+  local common = Common.new(sweep.plan.spec.common, group.params)
+  return setmetatable({ sweep = sweep, group = group, common = common, deadline = deadline, best = math.huge }, Runner)
+end
+
+function Runner:__close() self.common:__close() end
+
+---@param points integer[]
+---@return integer[] those that are this shard's
+function Runner:deal(points)
+  local shard, sweep = settings.shard, self.sweep
+  return util.map(points, function(each)
+    sweep.dealt = sweep.dealt + 1
+    return (not shard or (sweep.dealt - shard.index) % shard.count == 0) and each or nil
+  end)
+end
+
+---Starts the group's device. A group with nothing left to run never does.
+function Runner:use_device()
+  local sweep, choice = self.sweep, self.group.params.device or settings.device
+  if self.device then return end
+  choice = math.tointeger(choice) or choice
+  core.choose(choice, settings.sanitize)
+  self.device = core.properties()
+  if sweep.device_id ~= tostring(choice) then
+    if sweep.variants then sweep.variants:__close() end
+    sweep.device_id, sweep.variants = tostring(choice), Variants.new(sweep.plan)
+    sweep.results.devices[sweep.device_id] = self.device
+    if settings.journal then settings.journal:add_device(sweep.device_id, self.device, sweep.results) end
+  end
+end
+
+---@param each integer
+---@param cutoff? number
+---@return gpu.Row
+function Runner:measure(each, cutoff)
+  local sweep = self.sweep
+  local row = point.run {
+    plan = sweep.plan,
+    params = sweep.plan.space:params(each),
+    common = self.common,
+    variant = sweep.variants:take(each),
+    device = self.device,
+    cutoff = cutoff,
+    row = {
+      index = each,
+      params = sweep.plan.space:params(each),
+      status = "ok",
+      samples = {},
+      flags = {},
+      metrics = {},
+      device = self.device.name,
+      device_id = sweep.device_id,
+    },
+  }
+  local key = Results.group_key(nil, {}, row.work)
+  sweep.works[key] = sweep.works[key] or row.work
+  row.work = sweep.works[key]
+  return row
+end
+
+---Runs those that have no row yet, until the deadline.
+---@param points integer[]
+---@param observe? fun(point: integer, row: gpu.Row)
+function Runner:run(points, observe)
+  local sweep, reached = self.sweep, 0
+  local missing = util.map(points, function(each) return not sweep.rows[each] and each or nil end)
+  if #missing > 0 then self:use_device() end
+  for i, each in ipairs(missing) do
+    if core.now() > self.deadline and self.best < math.huge then break end
+    reached = sweep.variants:look_ahead(missing, i, reached)
+    local row = self:measure(each, observe and self.best < math.huge and CLEAR_LOSER * self.best or nil)
+    sweep.rows[each], self.best = row, math.min(self.best, row.time or math.huge)
+    table.insert(sweep.results.rows, row)
+    if settings.journal then settings.journal:add_row(sweep.results, row) end
+    sweep.progress:advance()
+  end
+  if not observe then return end
+  for _, each in ipairs(points) do
+    if sweep.rows[each] then observe(each, sweep.rows[each]) end
+  end
+end
+
+---@param row gpu.Row
+---@param again gpu.Row[] what became of it in each round
+local function pool(row, again)
+  local samples, medians = {}, {}
+  for _, each in ipairs(again) do
+    if not each.time then
+      row.status, row.message, row.time, row.error = each.status, each.message, nil, nil
+      row.samples, row.flags, row.metrics = {}, {}, {}
+      return
+    end
+    table.move(each.samples, 1, #each.samples, #samples + 1, samples)
+    medians[#medians + 1] = each.time
+  end
+  local summary = core.summarize(samples)
+  local scale = row.time / summary.median
+  row.time, row.error, row.samples = summary.median, math.max(summary.error, core.summarize(medians).error), samples
+  row.flags = { bench.REMEASURED, table.unpack(again[#again].flags) }
+  for _, key in ipairs { "bytes_per_s", "flops_per_s", "items_per_s", "peak_share" } do
+    row.metrics[key] = row.metrics[key] and row.metrics[key] * scale
+  end
+end
+
+---@param rows gpu.Row[] all of the group's that have a time
+function Runner:settle_leaders(rows)
+  table.sort(rows, function(a, b) return a.time < b.time end)
+  ---@type gpu.Row[]
+  local leaders = util.map(
+    rows,
+    function(row, rank) return rank <= MOST_LEADERS and row.time <= CONTENDER * rows[1].time and row or nil end
+  )
+  if #leaders == 0 or util.index_of(leaders[1].flags, bench.REMEASURED) then return end
+  self:use_device()
+  local points, again = util.map(leaders, function(row) return row.index end), {}
+  for round = 1, ROUNDS do
+    local reached = 0
+    for i, each in ipairs(points) do
+      reached = self.sweep.variants:look_ahead(points, i, reached)
+      again[i] = again[i] or {}
+      again[i][round] = self:measure(each)
+    end
+  end
+  for i, row in ipairs(leaders) do
+    pool(row, again[i])
+    if settings.journal then settings.journal:add_row(self.sweep.results, row) end
+  end
+  -- If they were all lucky the first time, another row now leads.
+  self:settle_leaders(util.map(rows, function(row) return row.time and row or nil end))
+end
+
+---@param known integer[] points of this group that an earlier run has visited
+---@param is_replay boolean whether to visit those and no others
+function Runner:search(known, is_replay)
+  local plan, timed = self.sweep.plan, {}
+  local search = Search.new(plan.space, self.group, plan.search == "guided", settings.seed)
+  local function observe(each, row)
+    search:observe(each, row.time)
+    timed[#timed + 1], self.best = row.time and row, math.min(self.best, row.time or math.huge)
+    if
+      not plan.by
+      and Results.group_key(nil, {}, row.work) ~= Results.group_key(nil, {}, (timed[1] or row).work)
+      and row.time
+    then
+      util.raise "bytes, flops or items differ between the points of a space too large to list; name the axes that \z
+        change them in `by`"
+    end
+  end
+  -- A random search draws the same points again, and finds their rows.
+  local left = plan.budget.points or math.huge
+  if is_replay or plan.search == "guided" then
+    self:run(known, observe)
+    left = is_replay and 0 or left - #known
+  end
+  while left > 0 and (core.now() <= self.deadline or #search.results == 0) do
+    local batch = search:next_batch(left)
+    if #batch == 0 then break end
+    self:run(self:deal(batch), observe)
+    left = left - #batch
+  end
+  self:settle_leaders(timed)
+end
+
+return Runner

@@ -1,0 +1,170 @@
+-- Small helpers for tables, files and messages.
+local core = require "culua.core"
+
+local util = {}
+
+---Raises an error that begins with the script's file and line.
+---@param format string
+---@param ... any
+---@return any never
+function util.raise(format, ...) return core.raise(format:format(...)) end
+
+---Ends the command with exit status 2.
+---@param format string
+---@param ... any
+function util.usage(format, ...) error({ usage = format:format(...) }) end
+
+---@param format string
+---@param ... any
+function util.warn(format, ...)
+  io.stdout:flush()
+  io.stderr:write("culua: ", format:format(...), "\n")
+end
+
+---Writes results, which must not go missing unnoticed on a full disk.
+---@param text string
+function util.output(text)
+  local ok, problem = io.stdout:write(text)
+  if ok then
+    ok, problem = io.stdout:flush()
+  end
+  if not ok then util.raise("cannot write to standard output: %s", problem) end
+end
+
+---@generic K
+---@param map table<K, any>
+---@return K[]
+function util.sorted_keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, function(a, b) return tostring(a) < tostring(b) end)
+  return keys
+end
+
+---@generic T, U
+---@param list T[]
+---@param change fun(item: T, index: integer): U? items for which it gives nil are left out
+---@return U[]
+function util.map(list, change)
+  local result = {}
+  for index, item in ipairs(list) do
+    result[#result + 1] = change(item, index)
+  end
+  return result
+end
+
+---@generic T
+---@param list T[]
+---@param wanted T
+---@return integer?
+function util.index_of(list, wanted)
+  for index, item in ipairs(list) do
+    if item == wanted then return index end
+  end
+end
+
+---A new table with the fields of all; later ones win.
+---@param ... table
+---@return table
+function util.merged(...)
+  local result = {}
+  for _, source in ipairs { ... } do
+    for key, value in pairs(source) do
+      result[key] = value
+    end
+  end
+  return result
+end
+
+---@param count integer
+---@param noun string
+---@return string
+function util.plural(count, noun) return ("%d %s%s"):format(count, noun, count == 1 and "" or "s") end
+
+---@param value any
+---@param what string
+---@param choices string[]
+---@return string
+function util.check_choice(value, what, choices)
+  if not util.index_of(choices, value) then
+    util.raise("%s cannot be %s%s", what, core.describe(value), core.suggest(tostring(value), choices))
+  end
+  return value
+end
+
+---@param value any
+---@param what string
+---@param wanted type
+function util.check_type(value, what, wanted)
+  if type(value) ~= wanted then util.raise("%s must be a %s, got %s", what, wanted, core.describe(value)) end
+end
+
+---One string, or a list of them, as a list.
+---@param value any
+---@param what string
+---@return string[]
+function util.check_strings(value, what)
+  if type(value) ~= "table" then value = { value } end
+  for key, item in pairs(value) do
+    if type(item) ~= "string" or math.type(key) ~= "integer" then
+      util.raise("%s must be a string or a list of strings, but holds %s", what, core.describe(item))
+    end
+  end
+  return value
+end
+
+---@param path string
+---@return string? text
+---@return string? problem
+function util.read_file(path)
+  local file <close>, problem = io.open(path, "rb")
+  if not file then return nil, problem end
+  local text, why = file:read "a"
+  return text, why and path .. ": " .. why
+end
+
+---Replaces the file only once all of the new one is written.
+---@param path string
+---@param write fun(put: fun(text: string))
+function util.write_file(path, write)
+  local target = core.realpath(path) or path
+  local is_special = target:find "^/dev/" or target:find "^/proc/"
+  local draft = is_special and target or ("%s.%x.partial"):format(target, math.floor(core.now() * 1e9))
+  local function check(ok, problem)
+    if not ok then util.raise("cannot write %s: %s", path, (problem:gsub("^.*partial: ", ""))) end
+    return ok
+  end
+  local file = check(io.open(draft, "wb"))
+  local ok, problem, kind = core.attempt(function()
+    write(function(text) check(file:write(text)) end)
+    check(file:close())
+    if not is_special then check(os.rename(draft, target)) end
+  end)
+  if ok then return end
+  if io.type(file) == "file" then file:close() end
+  if not is_special then os.remove(draft) end
+  core.rethrow(problem, kind)
+end
+
+---@param path string
+---@return string
+function util.folder_of(path) return path:match "^(.+)/" or path:match "^/" or "." end
+
+---An object that calls `action` when a to-be-closed variable holding it goes out of scope.
+---@param action function
+---@return table
+function util.finally(action)
+  return setmetatable({}, { __close = function() action() end })
+end
+
+---Sets how far memory may grow between collections, in percent of what is live, until the result is closed.
+---@param percent integer
+---@return table
+function util.collect_at(percent)
+  local before = collectgarbage("setpause", percent)
+  return util.finally(function() collectgarbage("setpause", before) end)
+end
+
+return util
