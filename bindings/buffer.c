@@ -81,7 +81,8 @@ static void write_values(lua_State *L, int index, size_t first, int value, size_
   size_t at = first * buffer->type->size, bytes = count * buffer->type->size;
   Conversion conversion;
   upload(L, buffer, at, bytes, convert(L, buffer, value, count, is_list, &conversion));
-  pointees_replace(L, index, buffer->offset + at, bytes, conversion.pointees, (lua_Integer)buffer->offset + (lua_Integer)at);
+  pointees_replace(L, index, buffer->offset + at, bytes, conversion.pointees,
+                   (lua_Integer)buffer->offset + (lua_Integer)at);
 }
 
 size_t check_element_count(lua_State *L, int data, const Type *type) {

@@ -14,9 +14,10 @@
   X(nvrtcGetErrorString)                                                                                     \
   X(nvrtcCreateProgram)                                                                                      \
   X(nvrtcDestroyProgram)                                                                                     \
-  X(nvrtcCompileProgram) X(nvrtcAddNameExpression) X(nvrtcGetLoweredName) X(nvrtcGetProgramLogSize)          \
-      X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)          \
-          X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
+  X(nvrtcCompileProgram)                                                                                     \
+  X(nvrtcAddNameExpression) X(nvrtcGetLoweredName) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog)           \
+      X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetNumSupportedArchs)   \
+          X(nvrtcGetSupportedArchs)
 
 static struct { FUNCTIONS(LIBRARY_FIELD) } api;
 

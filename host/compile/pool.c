@@ -5,6 +5,7 @@
 #include "host/base/toolkit.h"
 #include "host/compile/cache.h"
 #include "host/compile/includes.h"
+#include "host/worker/backend.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -17,7 +18,6 @@ typedef struct {
   pthread_t thread;
   pid_t worker; // or 0
   int socket;
-  char *scratch;
   bool cancelled;
 } Tender;
 
@@ -51,7 +51,6 @@ static void destroy(Compilation *compilation) {
 
 static bool start_worker(Tender *tender) {
   int ends[2];
-  if (!tender->scratch && !(tender->scratch = scratch_folder())) return false;
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return fail_errno("socketpair");
   pid_t worker = process_start_worker("compile", (int[]){STDERR_FILENO, STDERR_FILENO, ends[1]}, 3);
   close(ends[1]);
@@ -80,10 +79,17 @@ static int stop_worker(Tender *tender) {
 static bool ask_worker(Tender *tender, Compilation *compilation) {
   if (tender->worker && process_has_ended(tender->worker)) stop_worker(tender);
   if (!tender->worker && !start_worker(tender)) return false;
-  json_object_set_new(compilation->job.info, "scratch", json_string(tender->scratch));
-  if (packet_send(&compilation->job, tender->socket) && packet_receive(&compilation->result, tender->socket))
-    return true;
-  return fail(FAILURE_COMPILE, "the compiler %s", process_fate(stop_worker(tender)));
+  // A second compiler needs a folder. It is made here, so that it goes even if the worker is killed.
+  char *scratch = NULL;
+  if (backend_named(json_text(compilation->job.info, "backend"))->translate && !(scratch = scratch_folder()))
+    return false;
+  json_object_set_new(compilation->job.info, "folder", json_string(scratch ? scratch : "/"));
+  bool ok = (packet_send(&compilation->job, tender->socket) &&
+             packet_receive(&compilation->result, tender->socket)) ||
+            fail(FAILURE_COMPILE, "the compiler %s", process_fate(stop_worker(tender)));
+  if (scratch) remove_tree(scratch);
+  free(scratch);
+  return ok;
 }
 
 static void compile(Tender *tender, Compilation *compilation) {
@@ -128,8 +134,6 @@ static void *tend(void *argument) {
   }
   pthread_mutex_unlock(&pool.lock);
   stop_worker(tender);
-  if (tender->scratch) remove_tree(tender->scratch);
-  free(tender->scratch);
   return NULL;
 }
 
@@ -166,7 +170,7 @@ Compilation *compilation_start(json_t *info, const char *source, size_t size) {
 
 Compilation *compilation_repeat(const Compilation *compilation, json_t *changes) {
   json_t *info = must(json_deep_copy(compilation->job.info));
-  json_object_del(info, "scratch");
+  json_object_del(info, "folder");
   json_object_update_new(info, changes);
   return compilation_start(info, compilation->job.text.data, compilation->job.text.size);
 }

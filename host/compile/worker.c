@@ -128,8 +128,8 @@ int compile_worker_main(void) {
   // The processes that feed and time the GPU come first.
   setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
   Packet job = {0}, result = {0};
-  // In a folder of its own, so that the result cannot depend on the user's current one.
-  while (packet_receive(&job, COMPILE_WORKER_SOCKET) && chdir(json_text(job.info, "scratch")) == 0) {
+  // Not in the user's current folder, on which the result must not depend.
+  while (packet_receive(&job, COMPILE_WORKER_SOCKET) && chdir(json_text(job.info, "folder")) == 0) {
     double start = clock_now();
     bool ok = compile(&job, &result);
     json_object_set_new(result.info, "ok", json_boolean(ok));

@@ -56,7 +56,8 @@ static void on_signal(int number) {
 static bool open_device(void) {
   static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
   for (size_t i = 0; i < COUNT_OF(signals); i++)
-    if (sigaction(signals[i], &(struct sigaction){.sa_handler = on_signal}, NULL) != 0) return fail_errno("sigaction");
+    if (sigaction(signals[i], &(struct sigaction){.sa_handler = on_signal}, NULL) != 0)
+      return fail_errno("sigaction");
   return true;
 }
 

@@ -12,17 +12,15 @@
 
 static const char header_folder[] = "host/cpu/include/";
 
-// Into the current folder, which is the worker's own.
+// Into the current folder, which is the job's own.
 static bool write_headers(void) {
-  static bool written;
-  if (written) return true;
   json_t *headers = unit_stand_ins(), *text;
   json_object_set_new(headers, "abi.h", json_string(embedded_find("host/cpu/abi.h")->text));
   for (const Embedded *file = embedded_files; file->path; file++)
     if (starts_with(file->path, header_folder))
       json_object_set_new(headers, file->path + strlen(header_folder), json_string(file->text));
   const char *name;
-  written = true;
+  bool written = true;
   json_object_foreach(headers, name, text) {
     written = written && write_file(name, json_string_value(text), json_string_length(text));
   }
