@@ -21,7 +21,13 @@ static int push_object(lua_State *L, const char *class, ObjectKind kind) {
   return 1;
 }
 
-static int gpu_stream(lua_State *L) { return push_object(L, STREAM_CLASS, OBJECT_STREAM); }
+// The driver keeps device memory for as many streams as were ever alive at once, so the collector is told.
+static int gpu_stream(lua_State *L) {
+  enum { KIB_PER_STREAM = 256 };
+  if (lua_gc(L, LUA_GCISRUNNING)) lua_gc(L, LUA_GCSTEP, KIB_PER_STREAM);
+  return push_object(L, STREAM_CLASS, OBJECT_STREAM);
+}
+
 static int gpu_event(lua_State *L) { return push_object(L, EVENT_CLASS, OBJECT_EVENT); }
 
 static int object_collect(lua_State *L) {

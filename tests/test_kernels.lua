@@ -149,7 +149,7 @@ test("compiler errors name the script's own line", function()
       x[1] = undeclared;
     }]]
     end,
-    ("test_kernels.lua:%d: error"):format(line + 4),
+    ("test_kernels.lua:%d: error"):format(line + 6),
     '"undeclared" is undefined'
   )
   fails(
@@ -159,7 +159,7 @@ test("compiler errors name the script's own line", function()
       x[%d] = missing;
     }]]):format(3))
     end,
-    ("test_kernels.lua:%d: error"):format(line + 8),
+    ("test_kernels.lua:%d: error"):format(line + 16),
     "x[3] = missing"
   )
 end)

@@ -133,7 +133,7 @@ function gpu.random(element, count, options) end
 
 ---@class gpu.RandomOptions
 ---@field seed? integer Fixes the numbers, whatever `--seed` is.
----@field min? number 0 by default; for integers with no `max` either, the type's least.
+---@field min? number By default 0; for integers with no `max` either, the type's least.
 ---@field max? number Floats stay below it (1 by default). Integers reach it (the type's greatest by default).
 
 ---A page-locked host buffer, with the methods of any other. Copies to and from it are asynchronous and fastest.

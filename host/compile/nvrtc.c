@@ -15,8 +15,9 @@
   X(nvrtcCreateProgram)                                                                                      \
   X(nvrtcDestroyProgram)                                                                                     \
   X(nvrtcCompileProgram)                                                                                     \
-  X(nvrtcAddNameExpression) X(nvrtcGetLoweredName) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog)           \
-      X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetNumSupportedArchs)   \
+  X(nvrtcAddNameExpression)                                                                                  \
+  X(nvrtcGetLoweredName) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize)                \
+      X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetNumSupportedArchs)                        \
           X(nvrtcGetSupportedArchs)
 
 static struct { FUNCTIONS(LIBRARY_FIELD) } api;
@@ -29,11 +30,19 @@ static bool checked(nvrtcResult status) {
   return status == NVRTC_SUCCESS || fail(FAILURE_COMPILE, "NVRTC: %s", api.nvrtcGetErrorString(status));
 }
 
+// NVRTC opens its built-ins by name alone, which finds them only if they are loaded or on the loader's path.
+static bool load_builtins(void) {
+  char *path = toolkit_library("libnvrtc-builtins");
+  bool ok = !path || library_open(path, NULL, 0, NULL);
+  free(path);
+  return ok;
+}
+
 static bool load(void) {
   static const char *const symbols[] = {FUNCTIONS(LIBRARY_SYMBOL)};
   int major, minor;
   if (version) return true;
-  if (!toolkit() || !library_open(toolkit()->nvrtc, symbols, COUNT_OF(symbols), &api) ||
+  if (!toolkit() || !load_builtins() || !library_open(toolkit()->nvrtc, symbols, COUNT_OF(symbols), &api) ||
       !checked(api.nvrtcVersion(&major, &minor)))
     return false;
   if (major * 100 + minor < OLDEST_VERSION)
