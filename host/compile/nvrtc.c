@@ -9,16 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FUNCTIONS(X)                                                                                         \
-  X(nvrtcVersion)                                                                                            \
-  X(nvrtcGetErrorString)                                                                                     \
-  X(nvrtcCreateProgram)                                                                                      \
-  X(nvrtcDestroyProgram)                                                                                     \
-  X(nvrtcCompileProgram)                                                                                     \
-  X(nvrtcAddNameExpression)                                                                                  \
-  X(nvrtcGetLoweredName) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize)                \
-      X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetNumSupportedArchs)                        \
-          X(nvrtcGetSupportedArchs)
+// clang-format off
+#define FUNCTIONS(X) \
+  X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) \
+  X(nvrtcCompileProgram) X(nvrtcAddNameExpression) X(nvrtcGetLoweredName) X(nvrtcGetProgramLogSize) \
+  X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) \
+  X(nvrtcGetPTX) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
+// clang-format on
 
 static struct { FUNCTIONS(LIBRARY_FIELD) } api;
 
