@@ -163,8 +163,10 @@ end
 ---@param percent integer
 ---@return table
 function util.collect_at(percent)
-  local before = collectgarbage("setpause", percent)
-  return util.finally(function() collectgarbage("setpause", before) end)
+  ---@type function LuaLS lacks this option, the only one that returns the old value
+  local control = collectgarbage
+  local before = control("setpause", percent)
+  return util.finally(function() control("setpause", before) end)
 end
 
 return util
