@@ -74,8 +74,8 @@ static json_t *options_for(const Packet *job, bool debug) {
   FOR_EACH(folder, json_object_get(job->info, "include")) {
     json_array_append_new(options, json_sprintf("-I%s", json_string_value(folder)));
   }
+  json_array_append_new(options, json_sprintf("-I%s/cccl", toolkit()->include)); // where most lookups end
   json_array_append_new(options, json_sprintf("-I%s", toolkit()->include));
-  json_array_append_new(options, json_sprintf("-I%s/cccl", toolkit()->include));
   FOR_EACH(flag, json_object_get(job->info, "flags")) {
     bool clashes = debug && (strstr(json_string_value(flag), "line-info") ||
                              strstr(json_string_value(flag), "lineinfo"));

@@ -102,6 +102,18 @@ bool sampler_take(Sampler *sampler, size_t count, Bytes *samples) {
   return true;
 }
 
+// A graph's time for each kernel is a mean over the cycle of launches, so the calibration takes means too.
+static double mean_without_stalls(const double *samples, size_t count) {
+  const double stall = 2e-6;
+  double ceiling = summarize(samples, count).median + stall, total = 0, kept = 0;
+  for (size_t i = 0; i < count; i++)
+    if (samples[i] <= ceiling) {
+      total += samples[i];
+      kept++;
+    }
+  return total / kept;
+}
+
 static bool time_empty_kernels(const Tools *tools, size_t kernels, double *seconds) {
   union {
     Launch launch;
@@ -116,7 +128,7 @@ static bool time_empty_kernels(const Tools *tools, size_t kernels, double *secon
   Sampler sampler = {.plan = &plan, .snapshot = &nothing, .tools = tools};
   bool ok = plan_build(&plan, (Work){&empty.launch.head, request_after(&empty.launch.head)}, kernels) &&
             sampler_take(&sampler, kernels > 2 ? USUAL_SAMPLES : CALIBRATION_SAMPLES, &samples);
-  if (ok) *seconds = summarize((double *)samples.data, COUNT_IN(double, &samples)).median;
+  if (ok) *seconds = mean_without_stalls((double *)samples.data, COUNT_IN(double, &samples));
   bytes_free(&samples);
   return plan_free(&plan) && ok;
 }
