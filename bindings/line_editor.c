@@ -55,7 +55,7 @@ static int core_open_editor(lua_State *L) {
   el_set(editor, EL_EDITOR, "emacs");
   el_set(editor, EL_HIST, history, past);
   el_set(editor, EL_PROMPT, give_prompt);
-  el_set(editor, EL_ADDFN, "culua-tab", "Complete a name", on_tab);
+  el_wset(editor, EL_ADDFN, L"culua-tab", L"Complete a name", on_tab); // el_set would leak copies of these
   static const char *const keys[][2] = {{"^I", "culua-tab"},           {"^R", "em-inc-search-prev"},
                                         {"^W", "ed-delete-prev-word"}, {"\033[3~", "ed-delete-next-char"},
                                         {"\033[1;5C", "em-next-word"}, {"\033[1;5D", "ed-prev-word"}};
