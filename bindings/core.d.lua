@@ -47,7 +47,7 @@
 ---@field follow_parent fun()
 ---@field signal_children fun()
 ---@field encode fun(value: any): string
----@field decode fun(text: string): table?, string?
+---@field decode_lines fun(lines: string[]): (table|false)[]
 ---@field object fun(map: table): table
 ---@field choose fun(device: integer|string, sanitize?: boolean)
 ---@field properties fun(): gpu.Device

@@ -98,19 +98,30 @@ static int core_encode(lua_State *L) {
   return 1;
 }
 
-// core.decode(text) returns the object or array, or nil and a message.
-static int core_decode(lua_State *L) {
-  size_t size;
-  const char *text = luaL_checklstring(L, 1, &size);
-  json_error_t error;
-  json_t *value = json_loadb(text, size, JSON_ALLOW_NUL, &error);
-  if (!value) {
-    luaL_pushfail(L);
-    lua_pushstring(L, error.text);
-    return 2;
+// core.decode_lines(lines) parses a list of texts on all cores. One that is not JSON gives false.
+static int core_decode_lines(lua_State *L) {
+  enum { WORTH_THREADS = 256 };
+  luaL_checktype(L, 1, LUA_TTABLE);
+  size_t count = lua_rawlen(L, 1);
+  struct {
+    const char *text;
+    size_t size;
+    json_t *value;
+  } *lines = lua_newuserdatauv(L, count * sizeof *lines, 0);
+  for (size_t i = 0; i < count; i++, lua_pop(L, 1)) {
+    luaL_argcheck(L, lua_rawgeti(L, 1, (lua_Integer)i + 1) == LUA_TSTRING, 1, "strings expected");
+    lines[i].text = lua_tolstring(L, -1, &lines[i].size);
   }
-  json_push(L, value);
-  json_decref(value);
+#pragma omp parallel for if (count >= WORTH_THREADS)
+  for (size_t i = 0; i < count; i++)
+    lines[i].value = json_loadb(lines[i].text, lines[i].size, JSON_ALLOW_NUL, NULL);
+  lua_createtable(L, (int)count, 0);
+  for (size_t i = 0; i < count; i++) {
+    json_push(L, lines[i].value ? lines[i].value : json_false());
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+#pragma omp parallel for if (count >= WORTH_THREADS)
+  for (size_t i = 0; i < count; i++) json_decref(lines[i].value);
   return 1;
 }
 
@@ -124,7 +135,7 @@ static int core_object(lua_State *L) {
 
 void open_json(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"encode", core_encode}, {"decode", core_decode}, {"object", core_object}, {NULL, NULL}};
+      {"encode", core_encode}, {"decode_lines", core_decode_lines}, {"object", core_object}, {NULL, NULL}};
   luaL_newmetatable(L, OBJECT_CLASS);
   lua_pop(L, 1);
   luaL_setfuncs(L, functions, 0);

@@ -176,6 +176,8 @@ support.PRELUDE = ("local K = setmetatable({ module = gpu.module(%q) }, "):forma
 support.ONE = { grid = 1, block = 1 }
 support.FAR = 1 << 40 -- an index that no buffer reaches
 
+function support.decode(text) return require("culua.core").decode_lines({ text })[1] end
+
 function support.crash()
   local victim = gpu.zeros("int", 1)
   support.kernel "poke"(support.ONE)(victim, support.FAR)

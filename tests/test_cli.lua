@@ -89,7 +89,7 @@ test("formats hold the same rows", function()
     "^block,label,shape,status,time_s,[^\n]*\n32,a,2x2,ok,[^\n]*\n64,[^\n]*\n$"
   )
   T.matches(T.expect(0, folder, "culua s.lua --format md").out, "\n| +32 | a +| +2x2 | +[%d.]+ |")
-  local json = require("culua.core").decode(T.expect(0, folder, "culua s.lua --format json").out)
+  local json = T.decode(T.expect(0, folder, "culua s.lua --format json").out)
   equal({ json.name, #json.rows, json.rows[2].params.block, #json.rows[1].samples }, { "demo", 2, 64, 3 })
   T.contains(T.expect(3, folder, "culua s.lua -e 'gpu.sweep { run = print }'").out, "queued no work", "demo")
   T.expect(0, folder, "culua s.lua --axis block=32,4096")

@@ -252,3 +252,13 @@ T.gpu_test(
     T.contains(T.expect(1, saved(), "$CULUA exp/s.lua --devices 0,cpu").err, "like devices", "axis named device")
   end
 )
+
+test("a file of several batches of lines is read whole, and damage in it is placed", function()
+  local folder = T.folder {
+    ["s.lua"] = [[local empty = gpu.kernel "__global__ void empty() {}" { grid = 1, block = 1 }
+      gpu.sweep { axes = { i = gpu.range(1, 4200) }, mode = "warm", samples = 3, run = function() empty() end }]],
+  }
+  local live = T.expect(0, folder, "culua s.lua --out r --format csv").out
+  equal(T.expect(0, folder, "$CULUA report r --format csv").out, live)
+  T.contains(T.expect(1, folder, "sed '4097s/{/(/' r >bad; $CULUA report bad").err, "bad:4097 is damaged")
+end)

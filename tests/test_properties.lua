@@ -240,7 +240,7 @@ test("results files with any field changed are read and reported, or refused", f
   math.randomseed(ROUNDS)
   for _ = 1, 700 * ROUNDS do
     local changed, at = table.move(lines, 1, #lines, 1, {}), math.random(7)
-    local record = core.decode(lines[at])
+    local record = T.decode(lines[at])
     local holder, key = record, nil
     repeat
       holder = key and holder[key] or holder

@@ -108,7 +108,7 @@ test("in a browser the page sorts its table, and runs nothing from a label", fun
       .. "--user-data-dir=$PWD/profile --dump-dom file://$PWD/page.html"
   ).out
   local title, elements, up, down =
-    table.unpack(core.decode((dom:match "<body>(.*)</body>":gsub("&lt;", "<"):gsub("&gt;", ">"))))
+    table.unpack(T.decode((dom:match "<body>(.*)</body>":gsub("&lt;", "<"):gsub("&gt;", ">"))))
   equal({ title, elements, up[12], down[12] }, { "<b>format 1</b>", 2, "", "" })
   for i = 1, 10 do
     equal({ tonumber(up[i]) <= tonumber(up[i + 1]), down[i] }, { true, up[12 - i] })
@@ -120,7 +120,7 @@ test("compare finds what got slower, faster or broken, and what differed", funct
   local function changed(change)
     return (
       T.read(FIXTURE):gsub("[^\n]+", function(line)
-        local record = core.decode(line)
+        local record = T.decode(line)
         if record.type ~= "row" or record.status ~= "ok" then
           return (line:gsub('"nvrtc":"[%d.]+"', '"nvrtc":"99.0"'))
         end

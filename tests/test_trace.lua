@@ -73,7 +73,7 @@ test("--trace writes the whole script's timeline", function()
     ["s.lua"] = T.PRELUDE .. "\nK.spin(ONE)(0)\nprint(#gpu.trace(function() K.spin(ONE)(0) end))\nK.spin(ONE)(0)",
   }
   equal(T.expect(0, folder, "culua s.lua --trace t.json").out, "1\n")
-  local events = require("culua.core").decode(T.read(folder .. "/t.json")).traceEvents
+  local events = T.decode(T.read(folder .. "/t.json")).traceEvents
   equal(
     { #events, events[2].ph, events[2].name, events[2].args.line, events[4].args.line },
     { 4, "X", "spin", "s.lua:2", "s.lua:4" }

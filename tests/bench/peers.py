@@ -70,7 +70,7 @@ def kernel_tuner_time(name, grid, block, n, _mode):
 
     def measure():
         parameters = {"block_size_x": [int(block)]}
-        return kernel_tuner.tune_kernel(name, source, int(grid) * int(block), arguments, parameters, lang="cupy", quiet=True)[0][0]
+        return kernel_tuner.tune_kernel(name, source, int(grid) * int(block), arguments, parameters, lang="nvcuda", quiet=True)[0][0]
 
     result, _ = second_of_two(measure)
     return result["time"] / 1e3, result["benchmark_time"] / 1e3

@@ -18,6 +18,7 @@ local reader = { FORMAT = 1 }
 ---@field size integer bytes, without a torn last line
 ---@field needs_newline? boolean
 
+local BATCH_LINES = 2048
 local STATUSES = { ok = true, skipped = true, compile = true, wrong = true, fault = true, timeout = true, error = true }
 
 -- For each type of record, its fields: a Lua type, with "?" if optional; or { type } for a table of such.
@@ -188,7 +189,7 @@ function reader.renumber(results)
 end
 
 ---@param run Run
----@param record? table
+---@param record table|false|nil
 ---@return string? problem
 local function take(run, record)
   if not record then return "it is not JSON" end
@@ -208,6 +209,30 @@ local function take(run, record)
   return TAKE[record.type](run, record)
 end
 
+---Lines are parsed a batch at a time, so that all cores can.
+---@param file file*
+---@param path string
+---@return fun(): integer?, string?, table|false|nil
+local function decoded_lines(file, path)
+  local lines, records, at, number = {}, {}, 0, 0
+  return function()
+    if at == #lines then
+      lines, at = {}, 0
+      repeat
+        local line, why = file:read "L"
+        if why then util.raise("cannot read %s: %s", path, why) end
+        lines[#lines + 1] = line
+      until not line or #lines == BATCH_LINES
+      local first = lines[1]
+      if not first then return nil end
+      lines[1] = number == 0 and first:gsub("^\239\187\191", "") or first
+      records, lines[1] = core.decode_lines(lines), first
+    end
+    at, number = at + 1, number + 1
+    return number, lines[at], records[at]
+  end
+end
+
 ---Rows stay in the order in which they were written.
 ---@param path string
 ---@param may_be_empty? boolean as it is when a run was killed before its first whole line
@@ -217,11 +242,7 @@ function reader.read(path, may_be_empty)
   if not file then return util.raise("cannot read %s", problem) end
   local run = { path = path, headers = {}, files = {}, params = {}, devices = {}, sweeps = {}, modules = {}, size = 0 }
   local _ <close> = util.collect_at(400) -- nearly all that is read stays
-  for number = 1, math.maxinteger do
-    local line, why = file:read "L"
-    if why then util.raise("cannot read %s: %s", path, why) end
-    if not line then break end
-    local record = core.decode(number == 1 and line:gsub("^\239\187\191", "") or line)
+  for number, line, record in decoded_lines(file, path) do
     local is_whole, is_blank = line:byte(-1) == 10, not record and not line:find "[^%s\239\187\191]"
     if not run.header and not is_blank and not (record and record.type == "run" and record.culua) then
       if not is_whole and ('{"axes":{'):sub(1, #line) == line:sub(1, 9) and not record then break end
