@@ -11,9 +11,10 @@ local util = require "culua.util"
 
 local compare = {}
 
--- A time moves from process to process by more than its samples show: memory lands elsewhere, and the timer is
--- calibrated anew. These allowances keep unchanged kernels the same; docs/benchmarks.md has the evidence.
-local DRIFT_IN_PRECISIONS, DRIFT_SECONDS = 2.2, 0.15e-6
+-- A time moves from process to process by more than its samples show: memory lands elsewhere, and in some
+-- processes every short kernel starts later. These allowances keep unchanged kernels the same;
+-- docs/benchmarks.md has the evidence.
+local DRIFT_IN_PRECISIONS, DRIFT_SECONDS = 2.2, 0.4e-6
 
 ---@param old gpu.Row
 ---@param new gpu.Row
