@@ -89,7 +89,22 @@ test("a killed compiler is an error, and the next compile works", function()
     gpu.zeros("int", 1)
     local killer <close> = io.popen "sleep 0.15; for t in /proc/$PPID/task/*; do [ $t = /proc/$PPID/task/$PPID ] || kill -9 $(cat $t/children); done 2>&1"
     print(pcall(gpu.kernel, "#include <curand_kernel.h>\n#include <cub/block/block_scan.cuh>", { cache = false }))
+    killer:read "a"
     print(gpu.kernel("__global__ void k() {}", { cache = false }).name)]]
   )
   T.matches(result.out, "^false[^\n]*the compiler was killed by signal 9[^\n]*\nk\n$")
+end)
+
+test("a compiler that dies before it has read its job is replaced", function()
+  local result = T.script(
+    0,
+    [[
+    gpu.kernel("__global__ void first() {}", { cache = false })
+    local killer <close> = io.popen [=[
+      idle=$(for t in /proc/$PPID/task/*; do [ $t = /proc/$PPID/task/$PPID ] || cat $t/children; done)
+      kill -STOP $idle; echo $idle; sleep 0.5; kill -9 $idle]=]
+    assert(killer:read "l":find "%d")
+    print(gpu.kernel("__global__ void k() {}", { cache = false }).name)]]
+  )
+  equal(result.out, "k\n")
 end)

@@ -7,6 +7,7 @@
 #include "host/compile/includes.h"
 #include "host/worker/backend.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -76,17 +77,26 @@ static int stop_worker(Tender *tender) {
   return process_stop(worker);
 }
 
+static bool exchange(Tender *tender, Compilation *compilation) {
+  bool was_idle = tender->worker;
+  if (!was_idle && !start_worker(tender)) return false;
+  errno = 0;
+  if (packet_send(&compilation->job, tender->socket) && packet_receive(&compilation->result, tender->socket))
+    return true;
+  // These two mean that the job was never read: the worker died while idle, which is no fault of the job's.
+  bool is_untaken = errno == EPIPE || errno == ECONNRESET;
+  int status = stop_worker(tender);
+  if (was_idle && is_untaken) return exchange(tender, compilation);
+  return fail(FAILURE_COMPILE, "the compiler %s", process_fate(status));
+}
+
 static bool ask_worker(Tender *tender, Compilation *compilation) {
-  if (tender->worker && process_has_ended(tender->worker)) stop_worker(tender);
-  if (!tender->worker && !start_worker(tender)) return false;
   // A second compiler needs a folder. It is made here, so that it goes even if the worker is killed.
   char *scratch = NULL;
   if (backend_named(json_text(compilation->job.info, "backend"))->translate && !(scratch = scratch_folder()))
     return false;
   json_object_set_new(compilation->job.info, "folder", json_string(scratch ? scratch : "/"));
-  bool ok = (packet_send(&compilation->job, tender->socket) &&
-             packet_receive(&compilation->result, tender->socket)) ||
-            fail(FAILURE_COMPILE, "the compiler %s", process_fate(stop_worker(tender)));
+  bool ok = exchange(tender, compilation);
   if (scratch) remove_tree(scratch);
   free(scratch);
   return ok;
