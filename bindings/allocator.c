@@ -51,8 +51,8 @@ static int draft_collect(lua_State *L) {
 
 lua_State *state_new(void) {
   static const char long_text[256];
-  mallopt(M_MXFAST,
-          0); // fast bins scatter tables among freed JSON, and passes over many rows then miss the cache
+  // Fast bins scatter tables among freed JSON, and passes over many rows then miss the cache.
+  mallopt(M_MXFAST, 0);
   lua_State *L = must(luaL_newstate());
   lua_setallocf(L, allocate, NULL); // the first one was realloc and free too
   const char *text = lua_pushlstring(L, long_text, sizeof long_text);

@@ -22,7 +22,7 @@ local function clean(text, name)
   if text:find("\0", 1, true) then
     util.raise("%s holds NUL bytes, as a binary or UTF-16 file does; save it as UTF-8", name)
   end
-  if text:sub(1, 3) == "\239\187\191" then text = text:sub(4) end
+  text = util.without_bom(text)
   return text:find("\r", 1, true) and text:gsub("\r\n?", "\n") or text
 end
 

@@ -159,6 +159,10 @@ function util.finally(action)
   return setmetatable({}, { __close = function() action() end })
 end
 
+---@param text string
+---@return string
+function util.without_bom(text) return text:sub(1, 3) == "\239\187\191" and text:sub(4) or text end
+
 ---Sets how far memory may grow between collections, in percent of what is live, until the result is closed.
 ---@param percent integer
 ---@return table

@@ -14,7 +14,7 @@ local ROWS_FAILED = 3
 ---@return function
 local function compile(text, chunk_name)
   -- As `lua` does with a file: a byte order mark and a first line that starts with # are passed over.
-  local chunk, problem = load(text:gsub("^\239\187\191", ""):gsub("^#[^\n]*", ""), chunk_name)
+  local chunk, problem = load(util.without_bom(text):gsub("^#[^\n]*", ""), chunk_name)
   if not chunk and text:find "^[\254\255][\254\255]" then
     problem = chunk_name:sub(2) .. " is UTF-16; save it as UTF-8"
   end

@@ -225,7 +225,7 @@ local function decoded_lines(file, path)
       until not line or #lines == BATCH_LINES
       local first = lines[1]
       if not first then return nil end
-      lines[1] = number == 0 and first:gsub("^\239\187\191", "") or first
+      lines[1] = number == 0 and util.without_bom(first) or first
       records, lines[1] = core.decode_lines(lines), first
     end
     at, number = at + 1, number + 1

@@ -92,7 +92,7 @@ local function open_input()
   if not (core.terminal_width(io.stdin) and core.terminal_width(io.stdout)) then
     return function()
       local line = io.stdin:read "l"
-      return line and line:gsub("^\239\187\191", ""):gsub("\r$", "")
+      return line and util.without_bom(line):gsub("\r$", "")
     end
   end
   local history = history_file()
