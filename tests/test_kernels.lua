@@ -224,3 +224,20 @@ T.gpu_test("cooperative and cluster launches, and sm_90a", function()
   fails(function() m:kernel "whole" { grid = 1e6, block = 32, cooperative = true } end, "resident")
   fails(function() m:kernel "neighbours" { grid = 3, block = 1, cluster = 2 } end, "not a multiple")
 end)
+
+test("flags mean what they do to nvcc, however they are spaced", function()
+  local function job(flags) return (require("culua.source").job("", { flags = flags }, "")) end
+  for _, flags in ipairs {
+    "-Xptxas -O1 -Xptxas -dlcm=cg --maxrregcount 32",
+    "-O3 -g -Xcompiler -O2 --ptxas-options=-O1,-dlcm=cg  --expt-relaxed-constexpr --maxrregcount=32 -arch native",
+    { "-Xptxas", "-O1", "-Xptxas=-dlcm=cg", "--maxrregcount", "32" },
+  } do
+    equal({ job(flags).flags, job(flags).arch }, { { "-Xptxas=-O1", "-Xptxas=-dlcm=cg", "--maxrregcount=32" } })
+  end
+  local mixed = job { "-D", "A", "-DT=unsigned int -DS=\"a -b\" --define-macro F(x)=x", "-I", "/usr", "-arch", "sm_90a" }
+  equal(mixed.defines, { { "A", "1" }, { "T", "unsigned int" }, { "S", '"a -b"' }, { "F(x)", "x" } })
+  equal({ mixed.include, mixed.arch, mixed.flags }, { { "/usr" }, "sm_90a", {} })
+  equal(job("-gencode arch=compute_80,code=sm_80").arch, "sm_80")
+  local kernel = gpu.kernel("struct S { int a; }; __global__ void k(S s) {}", { flags = "-Xptxas -O3 -std c++17" })
+  equal(kernel.signature, "k(S s)")
+end)

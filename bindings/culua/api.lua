@@ -36,7 +36,7 @@ function gpu.source(path) end
 ---@field name? string The kernel, if there are several, or a template's instance: "sum<float, 256>".
 ---@field defines? table<string, number|string|boolean> Macros. A whole float is written as an integer, and true as 1.
 ---@field include? string|string[] Folders to look for headers in, relative to the script.
----@field flags? string|string[] Flags for NVRTC, such as "--use_fast_math" or "-arch=sm_90a".
+---@field flags? string|string[] As for nvcc: "--use_fast_math -Xptxas -O1", "-arch=sm_90a". Those for host code are ignored.
 ---@field kernels? string[] Template instances for `module:kernel`.
 ---@field cache? boolean False compiles afresh, and stores nothing.
 

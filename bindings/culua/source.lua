@@ -1,5 +1,6 @@
 -- From a source and the options of gpu.kernel to a job for the compiler.
 local core = require "culua.core"
+local flags = require "culua.flags"
 local inputs = require "culua.inputs"
 local settings = require "culua.settings"
 local util = require "culua.util"
@@ -72,19 +73,19 @@ local function add_include(folder, job)
 end
 
 ---Defines, folders and the architecture mean the same in `flags` as in their own options.
----@param flag string
+---@param flag Flag
 ---@param job table
 local function add_flag(flag, job)
-  local name, value = flag:match "^%-D%s*([%a_][%w_]*)=?(.*)"
-  local arch = flag:find "^%-%-?[%a-]*arch" or flag:find "^%-%-?gencode" or flag:find "^sm_"
-  if name then
-    table.insert(job.defines, { name, flag:find "=" and value or "1" })
-  elseif flag:find "^%-I" then
-    add_include(flag:match "^%-I%s*(.*)", job)
-  elseif arch and flag:find "_%d+" then
-    job.arch = "sm_" .. flag:match ".*_(%d+%a?)"
-  elseif not flag:find "^%-O%d$" then -- nvcc's is for host code
-    table.insert(job.flags, flag)
+  local value = flag.value or ""
+  local macro, body = value:match "^([%a_][^=]*)=?(.*)"
+  if flag.name == "D" and macro then
+    table.insert(job.defines, { macro, value:find "=" and body or "1" })
+  elseif flag.name == "I" and flag.value then
+    add_include(value, job)
+  elseif flag.name == "arch" and (value:find "_%d+" or value == "native") then
+    job.arch = value ~= "native" and "sm_" .. value:match ".*_(%d+%a?)" or nil
+  else
+    util.append(job.flags, flags.spell(flag))
   end
 end
 
@@ -128,10 +129,8 @@ function source.job(given, options, what)
   for _, folder in ipairs(util.check_strings(options.include, "include")) do
     add_include(folder, job)
   end
-  for _, flag in ipairs(util.check_strings(options.flags, "flags")) do
-    for word in flag:gsub("%s+%-", "\0-"):gmatch "[^%z]+" do
-      add_flag(word, job)
-    end
+  for _, flag in ipairs(flags.parse(util.check_strings(options.flags, "flags"))) do
+    add_flag(flag, job)
   end
   if settings.sanitize then table.insert(job.flags, "-lineinfo") end
   for _, name in ipairs { options.name or "", table.unpack(util.check_strings(options.kernels, "kernels")) } do

@@ -14,6 +14,10 @@ function util.raise(format, ...) return core.raise(format:format(...)) end
 ---@param ... any
 function util.usage(format, ...) error({ usage = format:format(...) }) end
 
+---@param problem any what was raised
+---@return string? message if it came from util.usage
+function util.usage_of(problem) return type(problem) == "table" and rawget(problem, "usage") or nil end
+
 ---@param format string
 ---@param ... any
 function util.warn(format, ...)
@@ -64,6 +68,28 @@ function util.index_of(list, wanted)
     if item == wanted then return index end
   end
 end
+
+---@generic T
+---@param list T[]
+---@param test fun(item: T): any
+---@return T? first for which the test holds
+function util.find(list, test)
+  for _, item in ipairs(list) do
+    if test(item) then return item end
+  end
+end
+
+---@generic T
+---@param list T[]
+---@param most? integer
+---@return T[] copy of the first items, or of all
+function util.first(list, most) return table.move(list, 1, math.min(#list, most or #list), 1, {}) end
+
+---@generic T
+---@param list T[]
+---@param items T[]
+---@return T[] list
+function util.append(list, items) return table.move(items, 1, #items, #list + 1, list) end
 
 ---A new table with the fields of all; later ones win.
 ---@param ... table
@@ -146,6 +172,13 @@ function util.write_file(path, write)
   if io.type(file) == "file" then file:close() end
   if not is_special then os.remove(draft) end
   core.rethrow(problem, kind)
+end
+
+---Holds a results file against other runs, until it is closed.
+---@param file? file*
+---@param path string
+function util.lock(file, path)
+  if file and not core.lock(file) then util.raise("%s is being written by another run", path) end
 end
 
 ---@param path string

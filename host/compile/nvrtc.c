@@ -65,6 +65,11 @@ static bool supports(const char *arch) {
       version / 100, version % 100, arch, archs[0], archs[count - 1]);
 }
 
+// None of these changes a type.
+static bool clashes_with_debug(const char *flag) {
+  return strstr(flag, "line-info") || strstr(flag, "lineinfo") || starts_with(flag, "-Xptxas");
+}
+
 static json_t *options_for(const Packet *job, bool debug) {
   json_t *options = must(json_array());
   json_array_append_new(options, json_sprintf("-arch=%s", json_text(job->info, "arch")));
@@ -77,9 +82,7 @@ static json_t *options_for(const Packet *job, bool debug) {
   json_array_append_new(options, json_sprintf("-I%s/cccl", toolkit()->include)); // where most lookups end
   json_array_append_new(options, json_sprintf("-I%s", toolkit()->include));
   FOR_EACH(flag, json_object_get(job->info, "flags")) {
-    bool clashes = debug && (strstr(json_string_value(flag), "line-info") ||
-                             strstr(json_string_value(flag), "lineinfo"));
-    if (!clashes) json_array_append(options, flag);
+    if (!debug || !clashes_with_debug(json_string_value(flag))) json_array_append(options, flag);
   }
   return options;
 }
