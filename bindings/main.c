@@ -3,6 +3,9 @@
 #include "bindings/bindings.h"
 #include "host/base/embedded.h"
 #include "host/base/process.h"
+#include "host/cpu/backend.h"
+#include "host/cpu/translate.h"
+#include "host/cuda/backend.h"
 #include "host/device/builtins.h"
 #include "host/worker/worker.h"
 
@@ -62,8 +65,8 @@ static int run_command_line(lua_State *L) {
 
 static int run_worker(const char *role, const char *parent) {
   if (!process_become_worker((pid_t)strtol(parent, NULL, 10))) return EXIT_FAILURE;
-  return strcmp(role, "compile") == 0 ? compile_worker_main()
-                                      : device_worker_main(strcmp(role, "sanitized") == 0);
+  if (strcmp(role, "compile") == 0) return compile_worker_main(cpu_translate);
+  return device_worker_main((const Backend *[]){&cuda_backend, &cpu_backend}, strcmp(role, "sanitized") == 0);
 }
 
 // Also when a script calls os.exit.

@@ -12,13 +12,13 @@ static Compilation *check_compilation(lua_State *L, int index) {
   return compilation;
 }
 
-// core.compile(job, source). A job that names its backend needs no device.
+// core.compile(job, source). One marked `offline` is for its `arch` alone, and needs no device.
 static int core_compile(lua_State *L) {
   size_t size;
   const char *source = luaL_checklstring(L, 2, &size);
   Compilation **compilation = new_object(L, COMPILATION_CLASS, sizeof(Compilation *), 0);
   json_t *job = json_from_lua(L, 1);
-  bool for_device = !json_object_get(job, "backend");
+  bool for_device = !json_flag(job, "offline");
   *compilation = for_device ? module_compile(job, source, size) : compilation_start(job, source, size);
   check(L, *compilation);
   if (for_device) builtins_prefetch();

@@ -6,7 +6,7 @@ local SCRIPT = [[
 local source, Build = require "culua.source", require "culua.build"
 for _, size in ipairs(arg) do
   local job, text = source.job(gpu.source "k.cu", { include = "lib", defines = { SIZE = size } }, "")
-  job.backend, job.arch = "cuda", os.getenv "ARCH" or "sm_90"
+  job.offline, job.arch = true, os.getenv "ARCH" or "sm_90"
   local info = Build.start(job, text):finish()
   io.write(info.cached and "hit " or "miss ", info.entries[1].shared, " ")
 end]]

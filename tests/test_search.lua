@@ -44,6 +44,8 @@ test("a search of 10^9 points keeps to its budget, cuts losers short and measure
     budget = { points = 20 },
     mode = "warm",
     run = function(p) T.kernel "spin"(ONE)(p.a <= 5 and 1e-3 or 3e-3) end,
+    items = 1,
+    metrics = function(_, _, time) return { twice = 2 * time } end,
   }
   local flags = {}
   for _, row in ipairs(results.rows) do
@@ -51,6 +53,7 @@ test("a search of 10^9 points keeps to its budget, cuts losers short and measure
   end
   local best = results:best()
   equal({ #results.rows, flags["cut short"], best.flags[1], best.params.a <= 5 }, { 20, true, "remeasured", true })
+  equal(best.metrics, { twice = 2 * best.time, items_per_s = 1 / best.time })
   T.between(
     #T.sweep {
       axes = nine_axes(),

@@ -136,6 +136,16 @@ test("rows are ranked within groups, against a baseline", function()
   fails(function() results:best() end, "results:best { n = ... }")
 end)
 
+test("a table on an axis is known by its label, wherever it stands", function()
+  local blocks = {}
+  for i = 1, 9 do
+    blocks[i] = { i, 2 }
+  end
+  equal(quick { axes = { block = blocks }, baseline = { block = { 9, 2 } } }.rows[9].metrics.speedup, 1)
+  local script = "local b = {} for i = 1, 9 do b[i] = { i, 2 } end gpu.sweep { run = print, axes = gpu.zip { b = b, c = b } }"
+  T.matches(T.script(0, script, "--list --axis b=9x2 --format csv").out, "^b,c\n9x2,9x2\n$")
+end)
+
 test("without by, points that do different amounts of work are different groups", function()
   local groups = {}
   local results = quick {

@@ -106,7 +106,7 @@ function axes.parse(name, text, original)
     local many, number = evaluate(item, what), params.number(item)
     if item == "" then util.usage("%s has an empty value", what) end
     if many then
-      table.move(many, 1, #many, #values + 1, values)
+      util.append(values, many)
     elseif by_label[item] ~= nil then
       values[#values + 1] = by_label[item]
     elseif number and (kinds.number or name == "device") then

@@ -114,7 +114,7 @@ end
 ---@return string
 function Build.version()
   return nvrtc_version
-    or Build.start({ name = source.STRING_NAME, backend = "cuda", arch = "sm_80", cache = true, instances = {} }, "")
+    or Build.start({ name = source.STRING_NAME, offline = true, arch = "sm_80", cache = true, instances = {} }, "")
       :finish().nvrtc
 end
 

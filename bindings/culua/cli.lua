@@ -27,7 +27,7 @@ return function(arguments)
   rawset(_G, "gpu", gpu)
   local ok, result, kind, traceback = core.attempt(dispatch, arguments)
   if ok then return result end
-  local usage = type(result) == "table" and rawget(result, "usage")
+  local usage = util.usage_of(result)
   util.warn("%s%s", usage or tostring(result), (usage or kind == "interrupt" or kind == "fatal") and "" or traceback)
   return usage and STATUS.usage or kind == "interrupt" and STATUS.interrupted or STATUS.error
 end

@@ -84,8 +84,7 @@ end
 local HOST_SIGNS =
   { "%f[%w_]main%s*%(", "<<<", "%f[%w_]cuda[MDEGS]%a+%s*%(", "%f[%w_]cudaFree%s*%(", "std::c[oe][ur][tr]" }
 local HOST_HEADERS = " iostream vector string chrono random algorithm fstream sstream iomanip memory numeric map \z
-  thread "
-  .. "stdexcept unistd.h sys/time.h omp.h cublas_v2.h helper_cuda.h helper_functions.h "
+  thread stdexcept unistd.h sys/time.h omp.h cublas_v2.h helper_cuda.h helper_functions.h "
 
 ---@param diagnostic Diagnostic
 ---@return string? what shows that it is about host code

@@ -66,7 +66,7 @@ end
 ---@param name string
 ---@return Topic?
 function reference.find(name)
-  return util.map(reference.topics, function(topic) return topic.name == name and topic or nil end)[1]
+  return util.find(reference.topics, function(topic) return topic.name == name end)
 end
 
 ---@param topic Topic

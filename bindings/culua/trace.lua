@@ -19,13 +19,7 @@ local file_generation ---@type integer?
 function trace.collect()
   local records = core.take_trace()
   for depth, list in ipairs(open) do
-    table.move(
-      depth == #open and records or util.map(records, function(record) return util.merged(record) end),
-      1,
-      #records,
-      #list + 1,
-      list
-    )
+    util.append(list, depth == #open and records or util.map(records, function(each) return util.merged(each) end))
   end
 end
 

@@ -2,9 +2,9 @@
 
 #include "host/base/failure.h"
 #include "host/compile/packet.h"
-#include "host/queue/requests.h"
 
 #include <ctype.h>
+#include <stdint.h>
 #include <string.h>
 
 // A bit for each parameter that a value may derive from. Order of execution is ignored, which only adds bits.
@@ -95,9 +95,8 @@ void dataflow_find_access(char *body, const json_t *names, json_t *params) {
   } while (flow.grew);
   FOR_EACH(param, params) {
     bool unknown = param_index >= TRACKED_PARAMS;
-    int access = (unknown || flow.read >> param_index & 1 ? ACCESS_READ : 0) |
-                 (unknown || flow.written >> param_index & 1 ? ACCESS_WRITE : 0);
-    json_object_set_new(param, "access", json_integer(access));
+    json_object_set_new(param, "read", json_boolean(unknown || flow.read >> param_index & 1));
+    json_object_set_new(param, "written", json_boolean(unknown || flow.written >> param_index & 1));
   }
   json_decref(flow.origins);
 }

@@ -4,6 +4,6 @@
 #pragma once
 #include <jansson.h>
 
-// Sets "access", of ACCESS_READ and ACCESS_WRITE, in each of `params`, whose PTX names are `names`.
+// Sets "read" and "written" in each of `params`, whose PTX names are `names`.
 // Cuts `body` into pieces.
 void dataflow_find_access(char *body, const json_t *names, json_t *params);

@@ -5,7 +5,6 @@
 #include "host/base/toolkit.h"
 #include "host/compile/cache.h"
 #include "host/compile/includes.h"
-#include "host/worker/backend.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -93,8 +92,7 @@ static bool exchange(Tender *tender, Compilation *compilation) {
 static bool ask_worker(Tender *tender, Compilation *compilation) {
   // A second compiler needs a folder. It is made here, so that it goes even if the worker is killed.
   char *scratch = NULL;
-  if (backend_named(json_text(compilation->job.info, "backend"))->translate && !(scratch = scratch_folder()))
-    return false;
+  if (json_flag(compilation->job.info, "translate") && !(scratch = scratch_folder())) return false;
   json_object_set_new(compilation->job.info, "folder", json_string(scratch ? scratch : "/"));
   bool ok = exchange(tender, compilation);
   if (scratch) remove_tree(scratch);

@@ -19,6 +19,8 @@ void compilation_release(Compilation *compilation);
 // Ends the threads and their workers.
 void pool_shutdown(void);
 
+// For a job that asks for it: turns NVRTC's result into what another kind of device can load.
+typedef bool (*Translate)(const Packet *job, Packet *result);
 // The compile worker's whole life.
-int compile_worker_main(void);
+int compile_worker_main(Translate translate);
 enum { COMPILE_WORKER_SOCKET = 3 };

@@ -3,8 +3,8 @@
 #include "host/compile/packet.h"
 
 // Adds to the result's info:
-//   entries: of {symbol, max_threads, synchronizes, lockstep, params: of {size, access}},
-//            where access holds the ways in which the kernel may use memory reached through that parameter;
+//   entries: of {symbol, max_threads, synchronizes, lockstep, params: of {size, read, written}},
+//            where the last two say how the kernel may use memory reached through that parameter;
 //   globals: of {symbol, constant};
 //   dynamic_shared: the symbols of `extern __shared__` arrays.
 void ptx_survey(Packet *result);

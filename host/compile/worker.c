@@ -7,7 +7,6 @@
 #include "host/compile/pool.h"
 #include "host/compile/ptx.h"
 #include "host/types/type.h"
-#include "host/worker/backend.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -108,7 +107,7 @@ static bool compile_with_probes(const Packet *job, Packet *result) {
   return ok;
 }
 
-static bool compile(const Packet *job, Packet *result) {
+static bool compile(const Packet *job, Translate translate, Packet *result) {
   bool describe = json_flag(job->info, "describe");
   if ((describe || !compile_with_probes(job, result)) && !compile_and_survey(job, describe, result))
     return false;
@@ -117,21 +116,20 @@ static bool compile(const Packet *job, Packet *result) {
     bytes_clear(&result->ptx);
     return true;
   }
-  const Backend *backend = backend_named(json_text(job->info, "backend"));
-  if (add_types(job, result) && (!backend->translate || backend->translate(job, result))) return true;
+  if (add_types(job, result) && (!json_flag(job->info, "translate") || translate(job, result))) return true;
   bytes_clear(&result->text);
   bytes_printf(&result->text, "%s", failure()->message);
   return false;
 }
 
-int compile_worker_main(void) {
+int compile_worker_main(Translate translate) {
   // The processes that feed and time the GPU come first.
   setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
   Packet job = {0}, result = {0};
   // Not in the user's current folder, on which the result must not depend.
   while (packet_receive(&job, COMPILE_WORKER_SOCKET) && chdir(json_text(job.info, "folder")) == 0) {
     double start = clock_now();
-    bool ok = compile(&job, &result);
+    bool ok = compile(&job, translate, &result);
     json_object_set_new(result.info, "ok", json_boolean(ok));
     json_object_set_new(result.info, "seconds", json_real(clock_now() - start));
     if (!packet_send(&result, COMPILE_WORKER_SOCKET)) break;

@@ -1,11 +1,10 @@
 // The CPU as a backend. Work runs as it is submitted, so streams mean nothing and an event is a time.
-#include "host/worker/backend.h"
+#include "host/cpu/backend.h"
 
 #include "host/base/failure.h"
 #include "host/base/process.h"
 #include "host/cpu/blocks.h"
 #include "host/cpu/heap.h"
-#include "host/cpu/translate.h"
 #include "host/types/number.h"
 
 #include <dlfcn.h>
@@ -25,6 +24,7 @@ static bool describe(int ordinal, DeviceInfo *info) {
   // The limits of a launch are an H100's.
   *info = (DeviceInfo){.arch = "cpu",
                        .target = "sm_90",
+                       .needs_translation = true,
                        .count = 1,
                        .sms = cores,
                        .threads_per_sm = CPU_MOST_THREADS,
@@ -108,9 +108,9 @@ static const CpuExport *find_export(void *module, const char *symbol) {
   static const CpuServices services = {block_barrier, block_exchange, worker_fault,
                                        narrow,        widen,          nanoseconds};
   CpuConnect *connect = (CpuConnect *)dlsym(module, "culua_connect");
-  const CpuExport *export = connect(&services);
-  while (export->symbol && strcmp(export->symbol, symbol) != 0) export ++;
-  return export;
+  const CpuExport *exported = connect(&services);
+  while (exported->symbol && strcmp(exported->symbol, symbol) != 0) exported++;
+  return exported;
 }
 
 static bool find_function(void *module, const char *symbol, void **function, int *max_threads) {
@@ -120,9 +120,9 @@ static bool find_function(void *module, const char *symbol, void **function, int
 }
 
 static bool find_global(void *module, const char *symbol, Address *address, size_t *bytes) {
-  const CpuExport *export = find_export(module, symbol);
-  *address = (uintptr_t) export->variable;
-  *bytes = export->bytes;
+  const CpuExport *exported = find_export(module, symbol);
+  *address = (uintptr_t)exported->variable;
+  *bytes = exported->bytes;
   return true;
 }
 
@@ -225,7 +225,6 @@ static bool elapsed(Handle start, Handle stop, double *seconds) {
 
 const Backend cpu_backend = {
     .name = "cpu",
-    .translate = cpu_translate,
     .describe = describe,
     .open = open_device,
     .free_memory = heap_free_memory,

@@ -31,7 +31,7 @@ static bool write_headers(void) {
 static void add_exports(const json_t *info, Bytes *text) {
   bytes_printf(text, "#line 1 \"<exports>\"\n");
   FOR_EACH(symbol, json_object_get(info, "dynamic_shared")) {
-    bytes_printf(text, "CULUA_DYNAMIC_SHARED(%zu, \"%s\")\n", symbol_index, json_string_value(symbol));
+    bytes_printf(text, "CULUA_DYNAMIC_SHARED(\"%s\")\n", json_string_value(symbol));
   }
   bytes_printf(text, "static const CpuExport __culua_exports[] = {\n");
   FOR_EACH(entry, json_object_get(info, "entries")) {

@@ -1,4 +1,6 @@
 // The GPU as a backend: its properties, memory and modules.
+#include "host/cuda/backend.h"
+
 #include "host/cuda/sensors.h"
 #include "host/cuda/streams.h"
 #include "host/cuda/trace.h"

@@ -194,8 +194,8 @@ bool graph_build(Work work, bool stamp_events, void **built) {
   if (!(!captured || CU(cuGraphDestroy, captured)) || !ok) return false;
   Graph *graph = *built = must(calloc(1, sizeof *graph));
   graph->executable = executable;
-  FOR_EACH_REQUEST(request, work) graph->count += is_operation(request);
-  bytes_append(&graph->requests, work.first, (const char *)work.end - (const char *)work.first);
+  graph->count = count_operations(work);
+  bytes_append(&graph->requests, work.first, work_bytes(work));
   return true;
 }
 

@@ -40,8 +40,8 @@ typedef struct {
 static CUpti_SubscriberHandle subscriber;
 static Bytes operations, made_calls; // of TraceRecord, and of Call
 static Call announced;
-static pthread_mutex_t lock =
-    PTHREAD_MUTEX_INITIALIZER; // of the next two: CUPTI delivers on a thread of its own
+// The lock is of the next two: CUPTI delivers on a thread of its own.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Bytes activities;
 static size_t dropped;
 

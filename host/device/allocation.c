@@ -63,9 +63,9 @@ void allocation_release(Allocation *allocation, AllocationState why) {
   bool on_device = allocation->generation == device_generation();
   Block block = {REQUEST(RELEASE, Block), allocation->address, 0, allocation->recycle};
   if (on_device) device_defer(&block.head);
+  // A worker that has the pages discards them itself, once queued work is done.
   if (allocation->host && on_device)
-    munmap(allocation->host,
-           footprint(allocation)); // the worker discards the pages, once queued work is done
+    munmap(allocation->host, footprint(allocation));
   else if (allocation->host)
     queue_discard(allocation->host, footprint(allocation));
   allocation->state = why;

@@ -62,8 +62,8 @@ const Kernel *builtin_kernel(const Type *scalar, const char *name) {
   if (!result) return NULL;
   if (!json_flag(result->info, "ok")) {
     failure_set(FAILURE_ERROR, "culua's own kernels do not compile: %s", bytes_text(&result->text));
-    Compilation *again =
-        compilation_repeat(builtin->compilation, json_object()); // the compiler may have been killed
+    // The compiler may have been killed, so the next use gets another try.
+    Compilation *again = compilation_repeat(builtin->compilation, json_object());
     if (again) compilation_release(builtin->compilation);
     if (again) builtin->compilation = again;
     return NULL;

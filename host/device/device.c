@@ -96,8 +96,6 @@ static bool lose_worker(FailureKind kind, const char *cause, const char *what) {
   return false;
 }
 
-static bool is_fatal(FailureKind kind) { return kind == FAILURE_FAULT || kind == FAILURE_FATAL; }
-
 static bool report_fatal_failure(void) {
   Failure reported = device.queue->failure;
   char what[sizeof reported.message + 16];
@@ -128,7 +126,7 @@ static bool keep_waiting(Watch *watch) {
 }
 
 static bool has_died(void) {
-  return atomic_load(&device.queue->failed) && is_fatal(device.queue->failure.kind);
+  return atomic_load(&device.queue->failed) && ends_worker(device.queue->failure.kind);
 }
 
 static bool wait_for(uint32_t ticket) {
@@ -282,7 +280,6 @@ bool device_forbid_in_recording(const char *action) {
   return !device.is_recording ||
          fail(FAILURE_ERROR,
               "the timed function %s, but only launches, fills and copies can be recorded and replayed; move "
-              "that "
-              "out of it, or time real runs with gpu.time or a sweep's mode = \"wall\"",
+              "that out of it, or time real runs with gpu.time or a sweep's mode = \"wall\"",
               action);
 }

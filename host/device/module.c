@@ -10,7 +10,7 @@ static LIST_HEAD(, Module) modules;
 static json_t *target_of_device(const json_t *job) {
   const DeviceInfo *info = device_info();
   if (!info) return NULL;
-  json_t *target = must(json_pack("{ssss}", "backend", device_chosen().backend, "device", info->name));
+  json_t *target = must(json_pack("{sbss}", "translate", info->needs_translation, "device", info->name));
   if (!json_flag(job, "own_arch")) json_object_set_new(target, "arch", json_string(info->target));
   return target;
 }
@@ -39,7 +39,9 @@ static bool describe_kernel(Kernel *kernel, const json_t *entry) {
     if (type->size > size)
       return fail(FAILURE_COMPILE, "cannot tell the layout of %s, a parameter of %s", type->name,
                   kernel->name);
-    kernel->parameters[param_index] = (Parameter){kernel->argument_words, words, json_count(param, "access")};
+    uint32_t access =
+        (json_flag(param, "read") ? ACCESS_READ : 0) | (json_flag(param, "written") ? ACCESS_WRITE : 0);
+    kernel->parameters[param_index] = (Parameter){kernel->argument_words, words, access};
     kernel->argument_words += words;
   }
   return kernel->parameter_count <= MOST_PARAMETERS ||

@@ -36,6 +36,8 @@ typedef struct {
   alignas(HUGE_PAGE) char staging[STAGING_BYTES];
 } Queue;
 
+static inline bool ends_worker(FailureKind kind) { return kind == FAILURE_FAULT || kind == FAILURE_FATAL; }
+
 // Maps part of a shared file at an address aligned for huge pages. NULL on failure.
 void *queue_map(int fd, uint64_t offset, size_t bytes);
 // Unmaps it, and gives its pages back to the system.

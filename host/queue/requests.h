@@ -186,8 +186,9 @@ typedef struct {
 
 typedef struct {
   char name[256];
-  char arch[16];   // as users see it
-  char target[16]; // as NVRTC is told
+  char arch[16];          // as users see it
+  char target[16];        // as NVRTC is told
+  bool needs_translation; // of what NVRTC makes, before it can be loaded
   char uuid[48];
   int count; // of devices
   int driver_version;

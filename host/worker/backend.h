@@ -1,6 +1,6 @@
 // What a device must provide. All else in the worker is the same for the GPU and the CPU.
 #pragma once
-#include "host/compile/packet.h"
+#include "host/base/bytes.h"
 #include "host/queue/requests.h"
 
 // A run of requests for work, one after the other.
@@ -11,6 +11,11 @@ typedef struct {
 static inline Work work_in(const Bytes *requests) {
   return (Work){(const Request *)requests->data, (const Request *)(bytes_text(requests) + requests->size)};
 }
+
+static inline size_t work_bytes(Work work) { return (const char *)work.end - (const char *)work.first; }
+
+// Launches, copies and fills.
+size_t count_operations(Work work);
 
 #define FOR_EACH_REQUEST(request, work)                                                                      \
   for (const Request *request = (work).first; request && request < (work).end;                               \
@@ -46,8 +51,6 @@ typedef struct {
 
 typedef struct {
   const char *name;
-  // In a compile worker: turns NVRTC's result into what `load` takes. Optional.
-  bool (*translate)(const Packet *job, Packet *result);
 
   bool (*describe)(int ordinal, DeviceInfo *info);
   bool (*open)(void);
@@ -80,9 +83,6 @@ typedef struct {
   const Replay *replay;
   const Sensors *sensors;
 } Backend;
-
-extern const Backend cuda_backend, cpu_backend;
-const Backend *backend_named(const char *name);
 
 // For a backend's `submit`: returns what its `function` gave, and points `arguments` at each argument.
 void *launch_unpack(const Launch *launch, void *arguments[MOST_PARAMETERS]);

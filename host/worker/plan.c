@@ -12,16 +12,14 @@ size_t count_operations(Work work) {
   return count;
 }
 
-static size_t size_of(Work work) { return (const char *)work.end - (const char *)work.first; }
-
 static bool build_graphs(Plan *plan) {
   Work all = work_in(&plan->requests), previous = {all.first, all.first};
   void *graph = NULL;
   while (previous.end < all.end) {
     Work piece = {previous.end, previous.end};
     for (int i = 0; i < GRAPH_REQUESTS && piece.end < all.end; i++) piece.end = request_after(piece.end);
-    bool alike =
-        size_of(piece) == size_of(previous) && memcmp(piece.first, previous.first, size_of(piece)) == 0;
+    bool alike = work_bytes(piece) == work_bytes(previous) &&
+                 memcmp(piece.first, previous.first, work_bytes(piece)) == 0;
     if (!alike && !backend->replay->build(piece, false, &graph)) return false;
     bytes_append(&plan->graphs, &graph, sizeof graph);
     previous = piece;
@@ -38,7 +36,7 @@ bool plan_build(Plan *plan, Work work, size_t repeats) {
     ((Request *)plan->requests.data)->stream = 0;
     return true;
   }
-  while (repeats--) bytes_append(&plan->requests, work.first, size_of(work));
+  while (repeats--) bytes_append(&plan->requests, work.first, work_bytes(work));
   return !backend->replay || build_graphs(plan);
 }
 

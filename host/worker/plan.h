@@ -13,4 +13,3 @@ typedef struct {
 bool plan_build(Plan *plan, Work work, size_t repeats);
 bool plan_submit(const Plan *plan);
 bool plan_free(Plan *plan);
-size_t count_operations(Work work);

@@ -11,10 +11,6 @@
 Queue *queue;
 const Backend *backend;
 
-const Backend *backend_named(const char *name) {
-  return strcmp(name, cpu_backend.name) == 0 ? &cpu_backend : &cuda_backend;
-}
-
 static double started;
 
 bool serve_describe(const Request *request) {
@@ -64,7 +60,7 @@ _Noreturn void worker_fault(const char *message) {
 }
 
 static void report(const Request *request) {
-  bool is_fatal = failure()->kind == FAILURE_FAULT || failure()->kind == FAILURE_FATAL;
+  bool is_fatal = ends_worker(failure()->kind);
   if (atomic_load(&queue->failed) && !is_fatal) return;
   queue->failure = *failure();
   queue->failure_site = request->site;
@@ -114,13 +110,14 @@ _Noreturn static void become_sanitizer(void) {
   end_with_failure();
 }
 
-int device_worker_main(bool under_sanitizer) {
+int device_worker_main(const Backend *const *backends, bool under_sanitizer) {
   started = clock_now();
   if (!(queue = queue_map(WORKER_QUEUE_FD, 0, sizeof *queue))) return EXIT_FAILURE;
   if (queue->sanitize && !under_sanitizer) become_sanitizer();
-  backend = backend_named(queue->backend);
-  setvbuf(stdout, NULL, _IONBF,
-          0); // what kernels print must be there when the host looks, even after a fault
+  while (strcmp((*backends)->name, queue->backend) != 0) backends++;
+  backend = *backends;
+  // What kernels print must be there when the host looks, even after a fault.
+  if (setvbuf(stdout, NULL, _IONBF, 0) != 0) return EXIT_FAILURE;
   for (uint32_t served = 0, posted = 0;;) {
     for (bool spin = true; posted == served && (posted = atomic_load(&queue->posted.value)) == served;
          spin = false)

@@ -11,7 +11,8 @@ extern const Backend *backend;
 #define DECLARE_SERVER(KIND, ROLE, TYPE, server) bool server(const Request *request);
 REQUESTS(DECLARE_SERVER)
 
-int device_worker_main(bool under_sanitizer);
+// `backends` has the one that the queue names.
+int device_worker_main(const Backend *const *backends, bool under_sanitizer);
 
 // Work of the worker's own, on the default stream.
 bool submit_all(Work work);

@@ -9,7 +9,7 @@ local Build, builds = require "culua.build", {}
 local source = gpu.source "%s/unrolled.cu"
 local function start(i)
   local job, text = require("culua.source").job(source, { defines = { block_size_x = 32 * (i %% 8 + 1), UNROLL = i // 8 + 1 } }, "")
-  job.backend, job.arch = "cuda", "sm_90"
+  job.offline, job.arch = true, "sm_90"
   return Build.start(job, text)
 end
 local began = gpu.now()

@@ -31,7 +31,7 @@ function command.run(given)
   end
   local compile_options = { defines = defines, include = given.I, flags = given.flag, kernels = given.kernel }
   local job, text = source.job(source.read(given.file), compile_options, "culua compile")
-  job.backend, job.arch = "cuda", job.arch or given.arch
+  job.offline, job.arch = true, job.arch or given.arch
   local build = Build.start(job, text)
   local entries = build:finish().entries
   if given.ptx then return util.output(build.compilation:ptx()) end

@@ -1,4 +1,5 @@
 -- culua --devices: one process for each GPU, each with a shard, and one merged table.
+local Journal = require "culua.file.journal"
 local core = require "culua.core"
 local format = require "culua.format"
 local merge = require "culua.file.merge"
@@ -51,10 +52,10 @@ local function command_line(given, device, shard, path)
     end
   end
   for _, code in ipairs(given.e) do
-    table.move({ "-e", " " .. code }, 1, 2, #words + 1, words)
+    util.append(words, { "-e", " " .. code })
   end
   words[#words + 1] = given.sanitize and "--sanitize" or nil
-  table.move({ "--", table.unpack(given.script) }, 1, #given.script + 1, #words + 1, words)
+  util.append(words, { "--", table.unpack(given.script) })
   return "exec " .. table.concat(util.map(words, function(word) return "'" .. word:gsub("'", "'\\''") .. "'" end), " ")
 end
 
@@ -121,15 +122,12 @@ function devices.run(given)
   local scratch = core.scratch_folder()
   local _ <close> = util.finally(function() core.remove_tree(scratch) end)
   local out = given.out or scratch .. "/results.jsonl"
-  if
-    (util.read_file(out) or util.read_file(part_path(out, 1)) or "") ~= "" and not (given.resume or given.overwrite)
-  then
-    util.raise("%s exists; add --resume to go on with it, or --overwrite to replace it", out)
-  end
+  local exists = (util.read_file(out) or util.read_file(part_path(out, 1)) or "") ~= ""
+  if exists and not (given.resume or given.overwrite) then Journal.refuse_existing(out) end
   local list = check_devices(given.devices)
   for _, path in ipairs { out, part_path(out, 1) } do
     local file <close> = io.open(path, "rb")
-    if file and not core.lock(file) then util.raise("%s is being written by another run", out) end
+    util.lock(file, out)
   end
   gather(out)
   if given.overwrite then os.remove(out) end

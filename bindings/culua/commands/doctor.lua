@@ -25,7 +25,7 @@ end
 ---@param arch? string
 local function compile_for(arch)
   local job, text = source.job(KERNEL, { cache = false }, "doctor")
-  job.backend, job.arch = arch and "cuda", arch
+  job.offline, job.arch = arch ~= nil, arch
   Build.start(job, text):finish()
 end
 

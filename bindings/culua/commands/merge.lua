@@ -26,7 +26,7 @@ function command.run(given)
     util.raise("%s exists; add --overwrite to replace it", given.out)
   end
   local old <close> = io.open(given.out, "rb")
-  if old and not core.lock(old) then util.raise("%s is being written by another run", given.out) end
+  util.lock(old, given.out)
   local joined, problems, is_complete = merge.join(util.map(given.files, function(path) return reader.read(path) end))
   merge.write(joined, given.out)
   for _, problem in ipairs(problems) do

@@ -69,8 +69,8 @@ local function sheet_of(list, results)
     { key = "uncertainty", title = "±", format = "%.3f" },
     { key = "verdict", title = "" },
   })
-  local counts, columns = {}, tabulate.axis_columns(results)
-  content.columns = table.move(content.columns, 1, #content.columns, #columns + 1, columns)
+  local counts = {}
+  content.columns = util.append(tabulate.axis_columns(results), content.columns)
   for _, pair in ipairs(list) do
     counts[pair.verdict] = (counts[pair.verdict] or 0) + 1
   end
@@ -107,7 +107,7 @@ end
 ---@param format_name string
 ---@return integer regressions points that got slower, or no longer run
 function compare.show(old, new, format_name)
-  local all, sheets, regressions, matched = {}, {}, 0, 0
+  local all, sheets, paired, regressions, matched = {}, {}, {}, 0, 0
   local changes = differences.of_runs(old, new)
   changes[#changes + 1] = differences.between("culua", old.header.culua, new.header.culua)
   changes[#changes + 1] = differences.between("the host", old.header.host, new.header.host)
@@ -115,6 +115,7 @@ function compare.show(old, new, format_name)
     local before = counterpart(old, results)
     if not before then util.warn("%s has no sweep like %s", old.path, units.printable(results.name)) end
     if before then
+      paired[before] = true
       local list, count = pair_up(before:rank(), results)
       changes[#changes + 1] = differences.between(results.name .. "'s mode", before.mode, results.mode)
       sheets[#sheets + 1], regressions = sheet_of(list, results), regressions + count
@@ -124,13 +125,17 @@ function compare.show(old, new, format_name)
       end
     end
   end
+  for _, number in ipairs(util.sorted_keys(old.sweeps)) do
+    local before = old.sweeps[number]
+    if not paired[before] then util.warn("%s has no sweep like %s", new.path, units.printable(before.name)) end
+  end
   if matched == 0 then util.raise("%s and %s have no point in common", old.path, new.path) end
   local note = #changes > 0 and "What differs:\n" .. table.concat(changes, "\n")
     or "The sources, parameters and environment are the same."
   if format_name == "csv" or format_name == "json" then
     util.warn("%s", (note:gsub("[^\n]+", units.printable)))
     local columns = util.map({ "sweep", "params", "old_s", "new_s", "ratio", "uncertainty", "verdict" }, function(key)
-      return util.map(all, function(pair) return pair[key] end)[1] and key
+      return util.find(all, function(pair) return pair[key] end) and key
     end)
     util.output(records.render(all, columns, format_name))
     return regressions

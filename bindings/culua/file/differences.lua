@@ -14,20 +14,23 @@ function differences.between(what, old, new)
   end
 end
 
----@param old table
----@param new table
+---Against the known device of its number. Failing that any will do, unless unlike devices are the sweep's point.
+---@param known table<string, table>
+---@param device table
+---@param has_device_axis boolean
 ---@return string[]
-function differences.of_devices(old, new)
+function differences.of_device(known, device, has_device_axis)
+  local old = known[device.id] or not has_device_axis and known[util.sorted_keys(known)[1]] or {}
   return util.map(
     { { "name", "the device" }, { "driver", "the driver's CUDA" }, { "nvrtc", "NVRTC" } },
-    function(field) return differences.between(field[2], old[field[1]], new[field[1]]) end
+    function(field) return differences.between(field[2], old[field[1]], device[field[1]]) end
   )
 end
 
 ---@param old table
 ---@param new table
 ---@return string[]
-function differences.of_headers(old, new)
+local function of_headers(old, new)
   local function quoted(header) return "'" .. table.concat(header.script_args, " ") .. "'" end
   local list = { differences.between("the seed", old.seed, new.seed) }
   list[#list + 1] = differences.between("the script's command line", quoted(old), quoted(new))
@@ -37,37 +40,31 @@ end
 ---The script counts as one file under any name.
 ---@param file table
 ---@return string
-function differences.file_key(file) return file.role == "script" and not file.typed and "\0script" or file.path end
+local function file_key(file) return file.role == "script" and not file.typed and "\0script" or file.path end
 
 ---What would make their rows those of different experiments: sources, parameters, seed and device.
 ---@param old Run
 ---@param new Run
 ---@return string[]
 function differences.of_runs(old, new)
-  local list, hashes = differences.of_headers(old.header, new.header), {}
+  local list, hashes = of_headers(old.header, new.header), {}
   for _, file in ipairs(old.files) do
-    local key = differences.file_key(file)
+    local key = file_key(file)
     hashes[key] = (hashes[key] or "") .. file.hash
   end
   for _, file in ipairs(new.files) do
-    local known = hashes[differences.file_key(file)]
+    local known = hashes[file_key(file)]
     if known and not known:find(file.hash, 1, true) then list[#list + 1] = file.path .. " has changed" end
   end
   for _, name in ipairs(util.sorted_keys(old.params)) do
     list[#list + 1] = differences.between("the parameter " .. name, old.params[name], new.params[name])
   end
+  local has_device_axis = false
+  for _, results in pairs(new.sweeps) do
+    has_device_axis = has_device_axis or util.index_of(results.axes, "device") ~= nil
+  end
   for _, id in ipairs(util.sorted_keys(new.devices)) do
-    local counterpart = old.devices[id] or old.devices[util.sorted_keys(old.devices)[1] or ""]
-    local has_device_axis =
-      util.map(util.sorted_keys(new.sweeps), function(n) return util.index_of(new.sweeps[n].axes, "device") end)[1]
-    for _, text in
-      ipairs(
-        counterpart
-            and (old.devices[id] or not has_device_axis)
-            and differences.of_devices(counterpart, new.devices[id])
-          or {}
-      )
-    do
+    for _, text in ipairs(differences.of_device(old.devices, new.devices[id], has_device_axis)) do
       list[#list + 1] = not util.index_of(list, text) and text or nil
     end
   end

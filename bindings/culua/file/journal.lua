@@ -58,7 +58,7 @@ local function header()
     started = os.date "!%Y-%m-%dT%H:%M:%SZ",
     host = (util.read_file "/proc/sys/kernel/hostname" or ""):match "%S+",
     folder = settings.folder:sub(#(settings.root or "") + 1),
-    script_args = table.move(arg, 1, #arg, 1, {}),
+    script_args = util.first(arg),
     seed = settings.seed,
     sets = settings.sets,
     axes = settings.axes,
@@ -125,16 +125,19 @@ function Journal:check_earlier()
 end
 
 ---@param path string
+function Journal.refuse_existing(path)
+  util.raise("%s exists; add --resume to go on with it, or --overwrite to replace it", path)
+end
+
+---@param path string
 ---@param mode "new"|"resume"|"overwrite"
 ---@return Journal
 function Journal.open(path, mode)
   local is_new = not core.realpath(path)
   local file, problem = io.open(path, "ab")
   if not file then return util.raise("cannot write %s", problem) end
-  if not core.lock(file) then util.raise("%s is being written by another run", path) end
-  if mode == "new" and (file:seek "end" or 0) > 0 then
-    util.raise("%s exists; add --resume to go on with it, or --overwrite to replace it", path)
-  end
+  util.lock(file, path)
+  if mode == "new" and (file:seek "end" or 0) > 0 then Journal.refuse_existing(path) end
   file:setvbuf "no"
   local journal =
     setmetatable({ path = path, file = file, keep = 0, held = {}, written = {}, is_new = is_new }, Journal)
@@ -201,9 +204,8 @@ end
 ---@param results Results
 function Journal:add_device(id, properties, results)
   local record = util.merged(properties, { type = "device", id = id, nvrtc = require("culua.build").version() })
-  local known = self.earlier and self.earlier.devices or {}
-  local counterpart = known[id] or not util.index_of(results.axes, "device") and known[util.sorted_keys(known)[1] or ""]
-  if counterpart then self:refuse(differences.of_devices(counterpart, record)) end
+  local has_device_axis = util.index_of(results.axes, "device") ~= nil
+  self:refuse(differences.of_device(self.earlier and self.earlier.devices or {}, record, has_device_axis))
   self:add(Journal.line(record))
 end
 

@@ -97,8 +97,8 @@ function merge.join(runs)
     if #changes > 0 then
       util.raise("cannot merge %s with the files before it: %s", run.path, table.concat(changes, "; "))
     end
-    table.move(run.headers, 1, #run.headers, #joined.headers + 1, joined.headers)
-    table.move(run.files, 1, #run.files, #joined.files + 1, joined.files)
+    util.append(joined.headers, run.headers)
+    util.append(joined.files, run.files)
     joined.params, joined.devices = util.merged(joined.params, run.params), util.merged(joined.devices, run.devices)
     for number, results in pairs(run.sweeps) do
       parts[number] = parts[number] or {}

@@ -30,7 +30,6 @@ local SHAPES = {
     axes = { "string" },
     script_args = { "string" },
     folder = "string",
-    script = "string?",
     timeout = "number?",
     shard = "string?",
     host = "string?",

@@ -36,10 +36,8 @@ function data.csv(sweeps)
     end
     for _, row in ipairs(results.rows) do
       rows[#rows + 1], owners[row] = row, results
-      for name in pairs(row.metrics) do
-        metrics[name] = true
-      end
     end
+    metrics = util.merged(metrics, results:metric_names())
   end
   for _, column in ipairs(FIXED_COLUMNS) do
     add(column[1], column[2])

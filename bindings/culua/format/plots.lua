@@ -70,7 +70,7 @@ end
 ---@param axes PlotAxis[]
 ---@return PlotAxis[] those of numbers first, then the longer first
 local function by_interest(axes)
-  local sorted = table.move(axes, 1, #axes, 1, {})
+  local sorted = util.first(axes)
   local function interest(axis)
     local length = #axis.values + util.index_of(axes, axis) / 100
     return axis.is_numeric and 1e9 + length or length
@@ -99,7 +99,7 @@ function plots.lines(results)
     note = #kept < #names and "the best at each point, over the other axes" or nil
     if #series > MOST_SERIES then note = ("the first %d of %d groups"):format(MOST_SERIES, #series) end
   end
-  return along, table.move(series, 1, math.min(#series, MOST_SERIES), 1, {}), note
+  return along, util.first(series, MOST_SERIES), note
 end
 
 ---Time over two axes, if that says something: there are just two, or all rows solve the same problem.

@@ -8,7 +8,6 @@ local sheet = {}
 ---@class Column
 ---@field title string
 ---@field text fun(row: any): string?
----@field value? fun(row: any): any what to sort by, if not the text
 ---@field left? boolean
 
 ---@class Sheet
@@ -43,7 +42,7 @@ function sheet.column(title, rows, value, scale)
     if each == nil then return nil end
     return type(each) == "number" and not is_whole and show(each) or units.label(each)
   end
-  return { title = scale and title:gsub("%%s", unit) or title, text = text, value = value, left = not has_numbers }
+  return { title = scale and title:gsub("%%s", unit) or title, text = text, left = not has_numbers }
 end
 
 ---@param text string

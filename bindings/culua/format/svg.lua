@@ -135,21 +135,17 @@ end
 ---@return fun(time: number): number
 local function draw_y_axis(canvas, least, most)
   local is_log = most > 10 * least
-  local ticks, factor, unit = round_ticks(is_log and least or 0, most * 1.02, is_log), 1, "s"
-  for _, each in ipairs(units.TIME) do
-    factor, unit = each.factor, each.name
-    if least >= factor then break end
-  end
+  local ticks, unit = round_ticks(is_log and least or 0, most * 1.02, is_log), units.unit_for(least, units.TIME)
   local y_of = scale(ticks[1], ticks[#ticks], TOP + PLOT_HEIGHT, TOP, is_log)
   for i, tick in ipairs(ticks) do
     canvas:add('<path d="M%d %.1fH%d" stroke="%s"/>', LEFT, y_of(tick), RIGHT, i == 1 and "#333" or "#e3e3e3")
-    canvas:text(LEFT - 8, y_of(tick) + 4, ("%.7g"):format(tick / factor), 'text-anchor="end"')
+    canvas:text(LEFT - 8, y_of(tick) + 4, ("%.7g"):format(tick / unit.factor), 'text-anchor="end"')
   end
   local middle = TOP + PLOT_HEIGHT / 2
   canvas:text(
     24,
     middle,
-    ("time (%s%s)"):format(unit, is_log and ", log scale" or ""),
+    ("time (%s%s)"):format(unit.name, is_log and ", log scale" or ""),
     ('text-anchor="middle" transform="rotate(-90 24 %.1f)"'):format(middle)
   )
   return y_of

@@ -72,18 +72,6 @@ function tabulate.heading(results)
   return lines
 end
 
----@param results Results
----@return table<string, boolean>
-local function metric_names(results)
-  local names = {}
-  for _, row in ipairs(results.rows) do
-    for name in pairs(row.metrics) do
-      names[name] = true
-    end
-  end
-  return names
-end
-
 ---@param row { params: table }
 ---@param names string[]
 ---@return string
@@ -152,7 +140,6 @@ function tabulate.axis_columns(results)
     return {
       title = name,
       text = function(row) return labels[row.params[name]] end,
-      value = function(row) return row.params[name] end,
       left = results.rows[1] and type(results.rows[1].params[name]) == "string",
     }
   end)
@@ -176,7 +163,7 @@ local function columns_of(results)
   add("time (%s)", function(row) return row.time end, units.TIME)
   add("±", function(row) return row.time and row.error / row.time end, nil, units.percent)
   add("samples", function(row) return row.time and #row.samples end)
-  local names = metric_names(results)
+  local names = results:metric_names()
   for _, rate in ipairs(RATES) do
     if names[rate.key] then add(rate.title, metric(rate.key), rate.scale) end
     names[rate.key] = nil

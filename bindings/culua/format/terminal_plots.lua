@@ -66,7 +66,7 @@ function terminal.chart(results)
     local timed = util.map(group.rows, function(row) return row.time and row end)
     local most = math.max(MOST_BARS // #groups, 1)
     if #timed > most then table.sort(timed, function(a, b) return a.time < b.time end) end
-    timed = table.move(timed, 1, #rows < MOST_BARS and math.min(#timed, most) or 0, 1, {})
+    timed = util.first(timed, #rows < MOST_BARS and most or 0)
     local top = select(2, plots.time_range { { rows = timed } })
     for i, row in ipairs(timed) do
       rows[#rows + 1], longest[row], content.breaks[row] = row, top, i == 1

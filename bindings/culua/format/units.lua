@@ -30,30 +30,34 @@ function units.has_label(value, depth)
   return true
 end
 
----A value as tables show it: {16, 16} is "16x16", and a kernel or a table with a name is that name.
 ---@param value any
----@param depth? integer
+---@param depth integer
 ---@return string
-function units.label(value, depth)
+local function label(value, depth)
   if type(value) == "number" then return units.exact(value) end
   if getmetatable(value) == "kernel" then return value.name end
-  if type(value) ~= "table" or (depth or 0) > 5 or getmetatable(value) and getmetatable(value).__tostring then
+  if type(value) ~= "table" or depth > 5 or getmetatable(value) and getmetatable(value).__tostring then
     return tostring(value)
   end
   if type(value.name) == "string" then return value.name end
   local parts = {}
   for key, item in pairs(value) do
     local is_listed = math.type(key) == "integer" and key >= 1 and key <= #value
-    if not is_listed then parts[#parts + 1] = tostring(key) .. "=" .. units.label(item, (depth or 0) + 1) end
+    if not is_listed then parts[#parts + 1] = tostring(key) .. "=" .. label(item, depth + 1) end
   end
   table.sort(parts)
   local listed = {}
   for i, item in ipairs(value) do
-    listed[i] = units.label(item, (depth or 0) + 1)
+    listed[i] = label(item, depth + 1)
   end
   if #listed > 0 then table.insert(parts, 1, table.concat(listed, type(value[1]) == "number" and "x" or " ")) end
   return table.concat(parts, " ")
 end
+
+---A value as tables show it: {16, 16} is "16x16", and a kernel or a table with a name is that name.
+---@param value any
+---@return string
+function units.label(value) return label(value, 0) end
 
 ---A value as files keep it.
 ---@param value any
@@ -78,17 +82,25 @@ function units.prefixed(suffix)
   return scale
 end
 
+---@param least number
+---@param scale? Scale
+---@return { factor: number, name: string } unit the largest in which that is at least 1
+function units.unit_for(least, scale)
+  local unit = { factor = 1, name = "" }
+  for _, each in ipairs(scale or {}) do
+    unit = each
+    if least >= each.factor then break end
+  end
+  return unit
+end
+
 ---One unit and one number of decimals for a whole column, such that its smallest value has three digits.
 ---@param least number the smallest magnitude above 0, or math.huge
 ---@param scale? Scale
 ---@return fun(value: number): string
 ---@return string unit
 function units.column(least, scale)
-  local unit = { factor = 1, name = "" }
-  for _, each in ipairs(scale or {}) do
-    unit = each
-    if least >= each.factor then break end
-  end
+  local unit = units.unit_for(least, scale)
   local decimals = least < math.huge and math.max(0, 2 - math.floor(math.log(least / unit.factor, 10))) or 0
   local pattern = decimals > 7 and "%.3g" or "%." .. decimals .. "f"
   return function(value)

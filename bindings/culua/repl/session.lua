@@ -49,7 +49,7 @@ end
 ---@param problem any
 ---@param traceback? string
 local function complain(problem, traceback)
-  local text = (type(problem) == "table" and problem.usage or tostring(problem)) .. (traceback or "")
+  local text = (util.usage_of(problem) or tostring(problem)) .. (traceback or "")
   io.stdout:flush()
   io.stderr:write(sheet.has_colour(io.stderr) and "\27[31m" .. text .. "\27[0m" or text, "\n")
 end

@@ -71,7 +71,7 @@ end
 local function unlisted(plan)
   local bases, free = { 0 }, {}
   for _, dimension in ipairs(plan.space.dimensions) do
-    if util.map(dimension.names, function(name) return is_grouping(plan, name) or nil end)[1] then
+    if util.find(dimension.names, function(name) return is_grouping(plan, name) end) then
       if #bases * dimension.size > MOST_LISTED_FOR_SEARCH then
         util.raise "`by` makes too many groups to search in each"
       end

@@ -134,6 +134,15 @@ local function run(trial)
   end
 end
 
+---Takes from a row all that was measured.
+---@param row gpu.Row
+---@param status string
+---@param message? string
+function point.fail(row, status, message)
+  row.status, row.message, row.time, row.error, row.offset, row.graph = status, message, nil, nil, nil, nil
+  row.samples, row.flags, row.metrics = {}, {}, {}
+end
+
 ---Fills in the trial's row. Raises only what must end the sweep.
 ---@param trial Trial
 ---@return gpu.Row
@@ -151,12 +160,11 @@ function point.run(trial)
   end
   if settings.trace_file and kind ~= "interrupt" then require("culua.trace").collect() end -- before a fault can lose it
   if ok then return row end
-  if kind == "interrupt" or kind == "fatal" or kind == "lost" or type(problem) == "table" and problem.usage then
+  if kind == "interrupt" or kind == "fatal" or kind == "lost" or util.usage_of(problem) then
     core.rethrow(problem, kind)
   end
-  row.status = STATUS_OF_KIND[kind] or (trial.stage == "check" or kind == "mismatch") and "wrong" or "error"
-  row.message, row.time, row.error, row.offset, row.graph = tostring(problem), nil, nil, nil, nil
-  row.samples, row.flags, row.metrics = {}, {}, {}
+  local status = STATUS_OF_KIND[kind] or (trial.stage == "check" or kind == "mismatch") and "wrong" or "error"
+  point.fail(row, status, tostring(problem))
   return row
 end
 

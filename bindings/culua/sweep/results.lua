@@ -185,12 +185,20 @@ function Results:best(wanted)
   return found.best, found.ties
 end
 
+---@return table<string, boolean>
+function Results:metric_names()
+  local names = {}
+  for _, row in ipairs(self.rows) do
+    for name in pairs(row.metrics) do
+      names[name] = true
+    end
+  end
+  return names
+end
+
 ---@return boolean
 function Results:has_bad_rows()
-  for _, row in ipairs(self.rows) do
-    if row.status ~= "ok" and row.status ~= "skipped" then return true end
-  end
-  return false
+  return util.find(self.rows, function(row) return row.status ~= "ok" and row.status ~= "skipped" end) ~= nil
 end
 
 ---@return string

@@ -56,7 +56,7 @@ local function run_groups(sweep, list)
   local plan = sweep.plan
   local ends = core.now() + (plan.budget.seconds or math.huge)
   local replayed = settings.earlier and settings.earlier.sweeps[sweep.results.number]
-  local earlier_rows = table.move(sweep.results.rows, 1, #sweep.results.rows, 1, {})
+  local earlier_rows = util.first(sweep.results.rows)
   for i, group in ipairs(list) do
     local deadline = replayed and math.huge or core.now() + (ends - core.now()) / (#list - i + 1)
     local runner <close> = Runner.new(sweep, group, deadline)
@@ -65,9 +65,7 @@ local function run_groups(sweep, list)
     elseif replayed and (plan.budget.seconds or settings.earlier.header.shard) then
       runner:run(visited(replayed.rows, plan, group))
     else
-      runner:run(
-        runner:deal(table.move(group.points, 1, math.min(#group.points, plan.budget.points or math.maxinteger), 1, {}))
-      )
+      runner:run(runner:deal(util.first(group.points, plan.budget.points)))
     end
   end
 end
@@ -133,8 +131,7 @@ local function measure_all(sweep, list)
   if ok then return nil end
   if kind == "lost" and generation ~= core.generation() then
     results.stopped = "it uses buffers made outside it, which were lost with the device's memory. Make them in \z
-      `common`, "
-      .. "which is run again after a fault"
+      `common`, which is run again after a fault"
     util.warn("the sweep stopped: %s", results.stopped)
     return nil
   end

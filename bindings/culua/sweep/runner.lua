@@ -120,26 +120,20 @@ function Runner:run(points, observe)
   end
 end
 
+---The middle round gives the time, so that the script's metrics, which follow from it, agree with it.
 ---@param row gpu.Row
 ---@param again gpu.Row[] what became of it in each round
 local function pool(row, again)
-  local samples, medians = {}, {}
+  local failed, samples = util.find(again, function(each) return not each.time end), {}
+  if failed then return point.fail(row, failed.status, failed.message) end
   for _, each in ipairs(again) do
-    if not each.time then
-      row.status, row.message, row.time, row.error = each.status, each.message, nil, nil
-      row.samples, row.flags, row.metrics = {}, {}, {}
-      return
-    end
-    table.move(each.samples, 1, #each.samples, #samples + 1, samples)
-    medians[#medians + 1] = each.time
+    util.append(samples, each.samples)
   end
-  local summary = core.summarize(samples)
-  local scale = row.time / summary.median
-  row.time, row.error, row.samples = summary.median, math.max(summary.error, core.summarize(medians).error), samples
-  row.flags = { bench.REMEASURED, table.unpack(again[#again].flags) }
-  for _, key in ipairs { "bytes_per_s", "flops_per_s", "items_per_s", "peak_share" } do
-    row.metrics[key] = row.metrics[key] and row.metrics[key] * scale
-  end
+  table.sort(again, function(a, b) return a.time < b.time end)
+  local middle = again[#again // 2 + 1]
+  row.time, row.metrics, row.samples = middle.time, middle.metrics, samples
+  row.error = math.max(core.summarize(samples).error, (again[#again].time - again[1].time) / 2)
+  row.flags = { bench.REMEASURED, table.unpack(middle.flags) }
 end
 
 ---@param rows gpu.Row[] all of the group's that have a time

@@ -29,7 +29,7 @@ function Search.new(space, group, is_guided, seed)
   local search = { space = space, group = group, is_guided = is_guided, taken = {}, results = {} }
   search.draw = random.generator(seed * 1000003 + group.number)
   if group.points then
-    search.members, search.pool = {}, table.move(group.points, 1, #group.points, 1, {})
+    search.members, search.pool = {}, util.first(group.points)
     for _, point in ipairs(group.points) do
       search.members[point] = true
     end
@@ -123,7 +123,7 @@ function Search:promising(count)
     end
   end
   table.sort(candidates, function(a, b) return hopes[a] > hopes[b] or hopes[a] == hopes[b] and a < b end)
-  return table.move(candidates, 1, math.min(count, #candidates), 1, {})
+  return util.first(candidates, count)
 end
 
 ---Up to `most` points that have not been given before; none once the space is used up.

@@ -1,4 +1,5 @@
 -- Checks what gpu.sweep was given, before any work is done.
+local Results = require "culua.sweep.results"
 local Space = require "culua.sweep.space"
 local bench = require "culua.bench"
 local core = require "culua.core"
@@ -87,7 +88,7 @@ return function(spec)
   for _, key in ipairs(CALLBACKS) do
     if spec[key] ~= nil or key == "run" then util.check_type(spec[key], key, "function") end
   end
-  for _, key in ipairs { "bytes", "flops", "items" } do
+  for _, key in ipairs(Results.WORK) do
     if spec[key] ~= nil and type(spec[key]) ~= "number" then util.check_type(spec[key], key, "function") end
   end
   if spec.name ~= nil then util.check_type(spec.name, "name", "string") end

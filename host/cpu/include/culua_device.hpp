@@ -161,7 +161,7 @@ inline clock_t clock() { return clock64(); }
 extern "C" {
 alignas(128) thread_local char __culua_shared[CPU_SHARED_BYTES];
 }
-#define CULUA_DYNAMIC_SHARED(number, symbol) asm(".hidden " symbol "\n.set " symbol ", __culua_shared");
+#define CULUA_DYNAMIC_SHARED(symbol) asm(".hidden " symbol "\n.set " symbol ", __culua_shared");
 #define CULUA_CONNECT(exports)                                                                               \
   extern "C" __attribute__((visibility("default"))) const CpuExport *culua_connect(                          \
       const CpuServices *__given) {                                                                          \

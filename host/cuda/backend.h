@@ -1,0 +1,4 @@
+#pragma once
+#include "host/worker/backend.h"
+
+extern const Backend cuda_backend;
