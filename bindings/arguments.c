@@ -77,8 +77,9 @@ void check_options(lua_State *L, int index, const char *what, const char *const 
   if (!lua_istable(L, index))
     raise_mistake(L, "%s takes a table of options, got %s", what, describe_value(L, index));
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+    int value = lua_gettop(L);
     if (lua_type(L, -2) != LUA_TSTRING)
-      raise_mistake(L, "%s takes options by name, but %s has none%s", what, describe_value(L, -1),
+      raise_mistake(L, "%s takes options by name, but %s has none%s", what, describe_value(L, value),
                     suggest(L, "", keys));
     const char *key = lua_tostring(L, -2), *const *known = keys;
     while (*known && strcmp(*known, key) != 0) known++;

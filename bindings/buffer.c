@@ -128,8 +128,10 @@ static size_t check_position(lua_State *L, const Buffer *buffer) {
   int is_whole;
   lua_Integer position = lua_tointegerx(L, 2, &is_whole);
   if (is_whole && position >= 1 && (size_t)position <= buffer->count) return position - 1;
-  raise_mistake(L, "index %s is outside the buffer: Lua's indices start at 1, and the last is %zu",
-                luaL_tolstring(L, 2, NULL), buffer->count);
+  raise_mistake(L, "index %s is outside the buffer: Lua's indices start at 1, and the last is %zu%s",
+                luaL_tolstring(L, 2, NULL), buffer->count,
+                (size_t)position == buffer->count + 1 ? " (to loop over a buffer, use ipairs(b:read()))"
+                                                      : "");
 }
 
 static int buffer_index(lua_State *L) {

@@ -12,8 +12,7 @@
 ---@field variable fun(self: Image, number: integer, element: gpu.Element): gpu.Buffer
 
 ---@class Scope
----@field close fun(self: Scope)
----@field save fun(self: Scope)
+---@field save fun(self: Scope, buffers: gpu.Buffer[]): integer
 ---@field restore fun(self: Scope): boolean
 
 ---@class Core

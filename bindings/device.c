@@ -1,5 +1,5 @@
 // The device's properties, the choice of it, and the scopes and limits that sweeps put on it.
-#include "bindings/bindings.h"
+#include "bindings/buffer.h"
 
 #include "host/base/process.h"
 #include "host/device/allocation.h"
@@ -115,7 +115,7 @@ typedef struct {
 
 // core.scope(): the buffers made until it is closed are freed then.
 static int core_scope(lua_State *L) {
-  Scope *scope = new_object(L, SCOPE_CLASS, sizeof *scope, 0);
+  Scope *scope = new_object(L, SCOPE_CLASS, sizeof *scope, 1);
   scope->mark = scope_open();
   return 1;
 }
@@ -129,13 +129,33 @@ static int method_close(lua_State *L) {
   return 0;
 }
 
+// scope:save(buffers) copies the scope's own, and those of the list that are older, which it counts. The user
+// value keeps the roots of the second kind as its keys.
 static int method_save(lua_State *L) {
   Scope *scope = luaL_checkudata(L, 1, SCOPE_CLASS);
+  size_t listed = lua_rawlen(L, 2), count = 0;
+  Address *older = lua_newuserdatauv(L, listed * sizeof *older, 0);
+  lua_newtable(L);
+  int roots = lua_gettop(L);
   lua_gc(L, LUA_GCCOLLECT); // so that temporaries are neither copied nor missed later
-  check(L, scope_save(scope->mark, &scope->snapshot, &scope->end));
+  for (size_t i = 0; i < listed; i++, lua_settop(L, roots)) {
+    lua_rawgeti(L, 2, (lua_Integer)i + 1);
+    Allocation *allocation = &((Buffer *)luaL_checkudata(L, -1, BUFFER_CLASS))->root->allocation;
+    if (allocation->serial >= scope->mark || !allocation_check(allocation)) continue;
+    buffer_push_root(L, roots + 1);
+    lua_pushvalue(L, -1);
+    if (lua_rawget(L, roots) != LUA_TNIL) continue;
+    check(L, allocation_address(allocation, &older[count++]));
+    lua_pop(L, 1);
+    lua_pushboolean(L, true);
+    lua_rawset(L, roots);
+  }
+  lua_setiuservalue(L, 1, 1);
+  check(L, scope_save(scope->mark, older, count, &scope->snapshot, &scope->end));
   scope->generation = device_generation();
   scope->saved_count = scope_count(scope->mark, scope->end, true);
-  return 0;
+  lua_pushinteger(L, (lua_Integer)count);
+  return 1;
 }
 
 // Returns false if a saved buffer is gone.
@@ -143,6 +163,9 @@ static int method_restore(lua_State *L) {
   const Scope *scope = luaL_checkudata(L, 1, SCOPE_CLASS);
   bool intact = scope->generation == device_generation() &&
                 scope_count(scope->mark, scope->end, true) == scope->saved_count;
+  lua_getiuservalue(L, 1, 1);
+  for (lua_pushnil(L); intact && lua_next(L, -2); lua_pop(L, 1))
+    intact = allocation_check(&((Buffer *)lua_touserdata(L, -2))->allocation);
   if (intact)
     check(L,
           device_post_work(&(Subject){REQUEST(RESTORE, Subject), scope->snapshot}.head, (Origin){0}, NULL));
@@ -151,8 +174,7 @@ static int method_restore(lua_State *L) {
 }
 
 void open_device(lua_State *L) {
-  static const luaL_Reg methods[] = {
-      {"close", method_close}, {"save", method_save}, {"restore", method_restore}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"save", method_save}, {"restore", method_restore}, {NULL, NULL}};
   static const luaL_Reg functions[] = {{"choose", core_choose},
                                        {"properties", core_properties},
                                        {"startup", core_startup},

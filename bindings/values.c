@@ -59,9 +59,11 @@ static bool store_integer(lua_State *L, int index, const Type *type, char *to) {
   if (real != floor(real)) return refuse(L, index, type, ", which is not whole");
   if (number_greatest(type) == UINT64_MAX && real >= 0x1p63 && real < 0x1p64)
     return memcpy(to, &(uint64_t){(uint64_t)real}, 8);
-  char advice[96];
-  snprintf(advice, sizeof advice, ", which is out of its range (%" PRId64 " to %" PRIu64 ")",
-           number_least(type), number_greatest(type));
+  char advice[160];
+  bool may_be_pattern = number_greatest(type) == UINT64_MAX && real < 0;
+  snprintf(advice, sizeof advice, ", which is out of its range (%" PRId64 " to %" PRIu64 ")%s",
+           number_least(type), number_greatest(type),
+           may_be_pattern ? "; write the top of it as a string, such as \"0xFFFFFFFFFFFFFFFF\"" : "");
   return refuse(L, index, type, advice);
 }
 

@@ -44,3 +44,12 @@ T.cpu_test("threads that wait for each other in vain are an error, not a hang", 
     end]==]
   T.contains(out, "different barriers (lines 2 and 3", "waits for a lane")
 end)
+
+T.cpu_test("writing past the dynamic shared memory is a fault", function()
+  local out = errors_of [==[
+    local k = gpu.kernel "__global__ void k() { extern __shared__ int s[]; s[threadIdx.x] = 1; }"
+    for _, bytes in ipairs { 256, 64 } do
+      try(function() k { grid = 2, block = 64, shared = bytes }() gpu.sync() return "fine" end)
+    end]==]
+  T.matches(out, "^fine\n.*past the dynamic shared memory")
+end)

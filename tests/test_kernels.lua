@@ -241,3 +241,32 @@ test("flags mean what they do to nvcc, however they are spaced", function()
   local kernel = gpu.kernel("struct S { int a; }; __global__ void k(S s) {}", { flags = "-Xptxas -O3 -std c++17" })
   equal(kernel.signature, "k(S s)")
 end)
+
+test("a kernel sees the same program on every device", function()
+  local header = T.folder { ["first.h"] = "#define FIRST 3" } .. "/first.h"
+  local module = gpu.module(
+    [[
+#include <cuda.h>
+#include <math_constants.h>
+__global__ void twin(int *x) { *x = 1; }
+__global__ void twin(float *x) { *x = 2; }
+__device__ int peek() { extern __shared__ int b[]; return b[0]; }
+__global__ void all(int *x) {
+  extern __shared__ int a[];
+  a[0] = 4;
+  x[0] = peek();
+  atomicCAS(x + 1, 0, 5), atomicExch(x + 2, 6), atomicCAS_block(x + 3, 0, FIRST);
+#if CUDA_VERSION >= 12000 && CUDART_VERSION == CUDA_VERSION && __CUDACC_VER_MAJOR__ >= 12
+  x[4] = __dp4a(0x01FF0203, 0x04050607, 100) + norm3df(2, 3, 6) + (CUDART_INF_F > 1e38f);
+#endif
+}]],
+    { flags = { "--pre-include", header } }
+  )
+  local x, real = gpu.zeros("int", 5), gpu.zeros("float", 1)
+  fails(function() module:kernel "all"(ONE) end, "extern __shared__", "shared = ")
+  module:kernel "all" { grid = 1, block = 1, shared = 4 }(x)
+  module:kernel "_Z4twinPf"(ONE)(real)
+  equal({ x:read(), real[1] }, { { 4, 5, 6, 3, 140 }, 2 })
+  fails(function() module:kernel "all" { 1, 1 } end, "by name, but the number 1 has none")
+  fails(function() gpu.kernel "#include <type_traits>" end, "<cuda/std/type_traits>")
+end)

@@ -149,3 +149,12 @@ test("a symbol that holds a lost pointer stops the launch until it is written ag
   fresh:kernel "from_table"(ONE)(out)
   equal(out[1], 6)
 end)
+
+test("a type that the module only points to has its layout", function()
+  local module = gpu.module "union U { int i; float f; };\n#pragma pack(1)\nstruct P { char c; int i; }; \z
+    __global__ void k(U *u, P *p) {}"
+  local u, p = gpu.array(module:type "U", { { f = 1 } }), gpu.array(module:type "P", { { c = 1, i = 2 } })
+  module:kernel "k"(ONE)(u, p)
+  equal({ u[1].i, p:bytes() }, { 0x3F800000, "\1\2\0\0\0" })
+  fails(function() module:kernel "k"(ONE)(p, u) end, "expected U *")
+end)

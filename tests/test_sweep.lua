@@ -234,3 +234,20 @@ T.gpu_test("% of peak is shown only where the cache cannot have served the traff
     equal(row.metrics.peak_share ~= nil, row.params.n == 1 << 26)
   end
 end)
+
+test("buffers and symbols from outside that common returns are put back too", function()
+  local module = gpu.module "__device__ int count; __global__ void bump(int *x) { count++, ++*x; }"
+  local outside = gpu.zeros("int", 2)
+  local results = quick {
+    axes = { a = { 1, 2 }, b = { 1, 2, 3 } },
+    by = "a",
+    common = function() return { count = module:symbol "count", deep = { outside:slice(2), outside } } end,
+    run = function(_, d) module:kernel "bump"(ONE)(d.deep[1]) end,
+    check = function(p, d)
+      if p.b == 3 then return nil, "Lua's way to fail" end
+      return d.count[1] == 1 and d.deep[1][1] == 1
+    end,
+  }
+  equal(column(results.rows, "status"), { "ok", "ok", "wrong", "ok", "ok", "wrong" })
+  equal({ results.rows[3].message, outside:read() }, { "Lua's way to fail", { 0, 0 } })
+end)

@@ -34,7 +34,7 @@ function gpu.source(path) end
 
 ---@class gpu.CompileOptions
 ---@field name? string The kernel, if there are several, or a template's instance: "sum<float, 256>".
----@field defines? table<string, number|string|boolean> Macros. A whole float is written as an integer, and true as 1.
+---@field defines? table<string, number|string|boolean> Macros. A whole float is written as an integer. True is 1 and false 0: test them with #if.
 ---@field include? string|string[] Folders to look for headers in, relative to the script.
 ---@field flags? string|string[] As for nvcc: "--use_fast_math -Xptxas -O1", "-arch=sm_90a". Those for host code are ignored.
 ---@field kernels? string[] Template instances for `module:kernel`.
@@ -96,7 +96,7 @@ function Kernel:ptx() end
 ---@field grid? gpu.Extent Blocks.
 ---@field threads? gpu.Extent In place of `grid`: threads in all, rounded up to whole blocks.
 ---@field block? gpu.Extent Threads in a block; 256 if left out beside `threads`.
----@field shared? integer Dynamic shared memory in bytes, up to `gpu.device.max_shared` less the static part.
+---@field shared? integer Bytes of `extern __shared__` memory, which a kernel that uses any needs. Up to `gpu.device.max_shared` less the static part.
 ---@field stream? gpu.Stream The default stream if left out.
 ---@field cluster? gpu.Extent Blocks in a cluster.
 ---@field cooperative? boolean Allows the whole grid to synchronise.
@@ -161,7 +161,8 @@ function gpu.expect(got, want, options) end
 ---@return integer
 function gpu.free_memory() end
 
----`#b` is its length and `b[i]` an element, from 1. Reading waits for all queued work.
+---`#b` is its length and `b[i]` an element, from 1. Reading waits for all queued work. A struct or vector
+---comes as a copy, so `b[i].x = 1` changes nothing: assign all of `b[i]`.
 ---Its memory is freed by `b:free()`, by `<close>` or by the collector.
 ---@class gpu.Buffer
 ---@field type gpu.Element Its element type.
@@ -368,14 +369,14 @@ function gpu.sweep(spec) end
 ---@class gpu.SweepSpec
 ---@field name? string The table's title.
 ---@field axes? table A map from names to lists of values (columns in name order), or a list of one-key maps and `gpu.zip`s.
----@field by? string[] The axes that change the problem. Rows are ranked and searched only within such a group.
+---@field by? string[] The axes that change the problem. Rows are ranked and searched only within such a group. Without it, points whose bytes, flops or items differ are different groups; `by = {}` makes all one.
 ---@field baseline? table Such as { impl = "naive" }: adds each row's speed-up over that row of its group.
 ---@field where? fun(p: table): any Leaves out the points for which it is false.
 ---@field kernel? fun(p: table): any, gpu.CompileOptions? Returns the arguments of `gpu.kernel`, so that variants compile ahead.
 ---@field common? fun(group: table): any Returns data that a group's points share. Each point gets it unspoiled.
 ---@field setup? fun(p: table, common: any, kernel: gpu.Kernel): any Returns the point's data; without it, that is `common`'s.
 ---@field run fun(p: table, data: any, kernel: gpu.Kernel) Queues the work to time.
----@field check? fun(p: table, data: any, kernel: gpu.Kernel): any, string? Sees the result of one run. Raising, or returning false and perhaps a message, marks the row wrong.
+---@field check? fun(p: table, data: any, kernel: gpu.Kernel): any, string? Sees the result of one run. Raising, returning false, or returning nil and a message marks the row wrong.
 ---@field bytes? number|fun(p: table): number Adds GB/s and % of peak.
 ---@field flops? number|fun(p: table): number Adds FLOP/s.
 ---@field items? number|fun(p: table): number Adds items/s.

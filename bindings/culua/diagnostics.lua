@@ -56,6 +56,10 @@ local function show(diagnostic, text)
   local body = diagnostic.text:gsub('at line (%d+) of "?([^%s"]*<kernel>)"?', function(line, file)
     return "at " .. place(file, tonumber(line) --[[@as integer]], text)
   end)
+  local header = body:match 'open source file "([%l_]+)"'
+  if header and core.realpath(select(2, core.toolkit()) .. "/cccl/cuda/std/" .. header) then
+    body = ("%s\n  Device code has <cuda/std/%s>, in the namespace cuda::std."):format(body, header)
+  end
   return place(diagnostic.file, diagnostic.line, text) .. ": " .. body
 end
 

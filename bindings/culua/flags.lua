@@ -9,6 +9,7 @@ local SHORT_NAMES = {
   gencode = "arch",
   ["ptxas-options"] = "Xptxas",
   ["compiler-options"] = "Xcompiler",
+  ["pre-include"] = "include",
   optimize = "O",
   debug = "g",
   ["expt-extended-lambda"] = "extended-lambda",

@@ -82,6 +82,8 @@ local function add_flag(flag, job)
     table.insert(job.defines, { macro, value:find "=" and body or "1" })
   elseif flag.name == "I" and flag.value then
     add_include(value, job)
+  elseif flag.name == "include" and flag.value then
+    job.first_headers = util.append(job.first_headers or {}, { core.realpath(inputs.locate(value)) or value })
   elseif flag.name == "arch" and (value:find "_%d+" or value == "native") then
     job.arch = value ~= "native" and "sm_" .. value:match ".*_(%d+%a?)" or nil
   else

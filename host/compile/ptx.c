@@ -71,7 +71,14 @@ static json_int_t launch_bound(const char *directives, const char *end) {
   return threads;
 }
 
-static const char *survey_entry(const char *name, bool module_synchronizes, json_t *entries) {
+static bool mentions_symbol(const char *code, const char *symbol) {
+  size_t length = strlen(symbol);
+  for (const char *at = code + 1; (at = strstr(at, symbol)); at++)
+    if (strchr(" \t[,", at[-1]) && strchr(" \t];,+", at[length])) return true;
+  return false;
+}
+
+static const char *survey_entry(const char *name, bool module_synchronizes, json_t *info) {
   const char *open = name + strcspn(name, "("), *close = open + strcspn(open, ")");
   const char *brace = close + strcspn(close, "{;");
   if (*brace != '{') return brace; // only declared
@@ -86,10 +93,15 @@ static const char *survey_entry(const char *name, bool module_synchronizes, json
   const char *end = closing_brace(brace);
   char *body = must(strndup(brace, end - brace));
   bool synchronizes = mentions_barrier(brace, end) || (module_synchronizes && strstr(body, "call"));
-  json_array_append_new(entries,
-                        json_pack("{ss%sIsbsbso}", "symbol", name, (size_t)(open - name), "max_threads",
+  int dynamic_arrays = 0;
+  FOR_EACH(symbol, json_object_get(info, "dynamic_shared")) {
+    dynamic_arrays += mentions_symbol(body, json_string_value(symbol));
+  }
+  json_array_append_new(json_object_get(info, "entries"),
+                        json_pack("{ss%sIsbsbsiso}", "symbol", name, (size_t)(open - name), "max_threads",
                                   launch_bound(close, brace), "synchronizes", synchronizes, "lockstep",
-                                  relies_on_lockstep(body), "params", params));
+                                  relies_on_lockstep(body), "dynamic_arrays", dynamic_arrays, "params",
+                                  params));
   dataflow_find_access(body, names, params);
   free(body);
   json_decref(names);
@@ -122,7 +134,7 @@ void ptx_survey(Packet *result) {
   for (const char *line = text; *line; line += strspn(line, "\n")) {
     const char *entry = memmem(line, strcspn(line, "\n"), ".entry ", strlen(".entry "));
     if (entry)
-      line = survey_entry(entry + strlen(".entry "), synchronizes, json_object_get(result->info, "entries"));
+      line = survey_entry(entry + strlen(".entry "), synchronizes, result->info);
     else
       survey_variable(line, result->info);
     line += strcspn(line, "\n");

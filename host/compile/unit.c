@@ -18,6 +18,9 @@ void unit_text(const Packet *job, Bytes *text) {
   bytes_printf(text, "#line 1 \"<prelude>\"\n%s#line 1 \"<defines>\"\n",
                embedded_find("kernels/runtime/prelude.cuh")->text);
   FOR_EACH(define, json_object_get(job->info, "defines")) add_define(text, define);
+  FOR_EACH(header, json_object_get(job->info, "first_headers")) {
+    bytes_printf(text, "#include \"%s\"\n", json_string_value(header));
+  }
   bytes_printf(text, "#line 1 \"");
   for (const char *at = json_text(job->info, "name"); *at; at++)
     bytes_printf(text, *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
@@ -25,8 +28,11 @@ void unit_text(const Packet *job, Bytes *text) {
   if (json_flag(job->info, "signatures"))
     bytes_printf(text, "template <class> __device__ char " SIGNATURE_PROBE ";\n");
   if (*json_text(job->info, "probe"))
-    bytes_printf(text, "#line 1 \"<type>\"\nextern \"C\" __global__ void " PROBE_KERNEL "(%s *) {}\n",
-                 json_text(job->info, "probe"));
+    bytes_printf(
+        text,
+        "#line 1 \"<type>\"\nextern \"C\" __global__ void " PROBE_KERNEL "(%s *__at) {\n"
+        "  printf(\"%%p\", __at + 1); // or a type that nothing uses is described without its members\n}\n",
+        json_text(job->info, "probe"));
 }
 
 json_t *unit_stand_ins(void) {

@@ -1,7 +1,7 @@
 // What a module compiled for the CPU and the worker that runs it know of each other. C and C++.
 #pragma once
 
-enum { CPU_WARP = 32, CPU_MOST_THREADS = 1024, CPU_SHARED_BYTES = 227 * 1024 };
+enum { CPU_WARP = 32, CPU_MOST_THREADS = 1024, CPU_SHARED_BYTES = 227 * 1024, CPU_SHARED_CANARY = 256 };
 
 typedef struct {
   unsigned grid[3], size[3], index[3];
@@ -25,6 +25,7 @@ typedef struct {
   const char *symbol;
   void (*run_block)(const CpuBlock *block);
   void (*run_thread)(const CpuBlock *block, unsigned thread);
+  unsigned char *(*dynamic_shared)(void); // of the calling thread, if the kernel uses any
   const volatile void *variable;
   unsigned long bytes;
 } CpuExport;

@@ -144,6 +144,18 @@ static bool destroy(ObjectKind kind, Handle handle) {
   return true;
 }
 
+static void run_block(const CpuExport *kernel, const CpuBlock *block, size_t shared_bytes) {
+  unsigned char *shared_end = kernel->dynamic_shared ? kernel->dynamic_shared() + shared_bytes : NULL;
+  if (shared_end) canary_place(shared_end, CPU_SHARED_CANARY);
+  if (kernel->run_block)
+    kernel->run_block(block);
+  else
+    block_run_threads(kernel, block);
+  if (shared_end && !canary_is_intact(shared_end, CPU_SHARED_CANARY))
+    worker_fault(
+        "illegal memory access (a write past the dynamic shared memory, which `shared` gives in bytes)");
+}
+
 static void run_grid(const Launch *launch) {
   void *arguments[MOST_PARAMETERS];
   const CpuExport *kernel = launch_unpack(launch, arguments);
@@ -155,10 +167,7 @@ static void run_grid(const Launch *launch) {
                       {size[0], size[1], size[2]},
                       {i % grid[0], i / grid[0] % grid[1], i / grid[0] / grid[1]},
                       arguments};
-    if (kernel->run_block)
-      kernel->run_block(&block);
-    else
-      block_run_threads(kernel, &block);
+    run_block(kernel, &block, launch->shape.shared);
   }
   has_launched = true;
 }

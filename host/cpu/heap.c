@@ -41,8 +41,8 @@ bool heap_allocate(size_t bytes, Address *address) {
   }
   madvise(start + GUARD_BYTES, open, MADV_HUGEPAGE);
   Live block = {start + GUARD_BYTES + open - round_up(bytes, ALIGNMENT), bytes};
-  memset(block.data - ALIGNMENT, CANARY, ALIGNMENT);
-  memset(block.data + bytes, CANARY, round_up(bytes, ALIGNMENT) - bytes);
+  canary_place(block.data - ALIGNMENT, ALIGNMENT);
+  canary_place(block.data + bytes, round_up(bytes, ALIGNMENT) - bytes);
   bytes_append(&live, &block, sizeof block);
   used += bytes;
   *address = (uintptr_t)block.data;
@@ -60,7 +60,9 @@ bool heap_release(Address address, size_t bytes) {
   return munmap(end - all, all) == 0 || fail_errno("munmap");
 }
 
-static bool intact(const unsigned char *canary, size_t bytes) {
+void canary_place(unsigned char *canary, size_t bytes) { memset(canary, CANARY, bytes); }
+
+bool canary_is_intact(const unsigned char *canary, size_t bytes) {
   while (bytes--)
     if (canary[bytes] != CANARY) return false;
   return true;
@@ -68,8 +70,9 @@ static bool intact(const unsigned char *canary, size_t bytes) {
 
 bool heap_check(void) {
   FOR_EACH_IN(Live, block, &live) {
-    bool before = !intact(block->data - ALIGNMENT, ALIGNMENT);
-    if (before || !intact(block->data + block->bytes, round_up(block->bytes, ALIGNMENT) - block->bytes))
+    bool before = !canary_is_intact(block->data - ALIGNMENT, ALIGNMENT);
+    if (before ||
+        !canary_is_intact(block->data + block->bytes, round_up(block->bytes, ALIGNMENT) - block->bytes))
       return fail(FAILURE_FAULT, "illegal memory access (a write just %s a buffer of %zu bytes)",
                   before ? "before" : "past the end of", block->bytes);
   }

@@ -3,6 +3,8 @@
 #include "host/base/embedded.h"
 #include "host/base/failure.h"
 #include "host/base/process.h"
+#include "host/base/toolkit.h"
+#include "host/compile/names.h"
 #include "host/compile/unit.h"
 
 #include <stdlib.h>
@@ -19,6 +21,8 @@ static bool write_headers(void) {
   for (const Embedded *file = embedded_files; file->path; file++)
     if (starts_with(file->path, header_folder))
       json_object_set_new(headers, file->path + strlen(header_folder), json_string(file->text));
+  json_object_set_new(headers, "math_constants.h",
+                      json_sprintf("#include \"%s/math_constants.h\"\n", toolkit()->include));
   const char *name;
   bool written = true;
   json_object_foreach(headers, name, text) {
@@ -28,6 +32,17 @@ static bool write_headers(void) {
   return written || fail_errno("cannot write to the temporary folder");
 }
 
+// Overloads are told apart by their parameters.
+static void add_address(const json_t *entry, const json_t *entries, Bytes *text) {
+  size_t namesakes = 0;
+  FOR_EACH(other, entries) namesakes += strcmp(json_text(other, "name"), json_text(entry, "name")) == 0;
+  json_t *types = namesakes > 1 ? names_of_parameter_types(json_text(entry, "symbol")) : NULL;
+  if (types) bytes_printf(text, "(void (*)(");
+  FOR_EACH(type, types) bytes_printf(text, "%s%s", type_index ? "," : "", json_string_value(type));
+  bytes_printf(text, "%s&%s", types ? "))" : "", json_text(entry, "name"));
+  json_decref(types);
+}
+
 static void add_exports(const json_t *info, Bytes *text) {
   bytes_printf(text, "#line 1 \"<exports>\"\n");
   FOR_EACH(symbol, json_object_get(info, "dynamic_shared")) {
@@ -35,13 +50,15 @@ static void add_exports(const json_t *info, Bytes *text) {
   }
   bytes_printf(text, "static const CpuExport __culua_exports[] = {\n");
   FOR_EACH(entry, json_object_get(info, "entries")) {
-    bytes_printf(text, "  __culua::kernel<&%s, %d>(\"%s\"),\n", json_text(entry, "name"),
-                 json_flag(entry, "synchronizes"), json_text(entry, "symbol"));
+    bytes_printf(text, "  __culua::kernel<");
+    add_address(entry, json_object_get(info, "entries"), text);
+    bytes_printf(text, ", %d>(\"%s\", %d),\n", json_flag(entry, "synchronizes"), json_text(entry, "symbol"),
+                 json_count(entry, "dynamic_arrays") > 0);
   }
   FOR_EACH(global, json_object_get(info, "globals")) {
-    const char *symbol = json_text(global, "symbol");
-    bool has_name = !starts_with(symbol, "_ZZ") && !starts_with(symbol, "_ZT") && !starts_with(symbol, "__");
-    if (has_name) bytes_printf(text, "  __culua::variable(\"%s\", %s),\n", symbol, json_text(global, "name"));
+    const char *symbol = json_text(global, "symbol"), *name = json_text(global, "name");
+    bool has_name = !starts_with(symbol, "_ZZ") && !starts_with(symbol, "_ZT") && !starts_with(name, "__");
+    if (has_name) bytes_printf(text, "  __culua::variable(\"%s\", %s),\n", symbol, name);
   }
   bytes_printf(text, "  {}};\nCULUA_CONNECT(__culua_exports)\n");
 }
@@ -71,7 +88,7 @@ static bool explain(const char *log) {
               (int)strcspn(line, "\n"), line);
 }
 
-static bool run_compiler(const Packet *job) {
+static bool run_compiler(const Packet *job, const json_t *info) {
   // clang-format off
   static const char *const fixed[] = {
       "c++", "unit.cpp", "-o", "unit.so", "-std=c++17", "-O2", "-march=native", "-shared", "-fPIC", "-pipe", "-w",
@@ -87,6 +104,11 @@ static bool run_compiler(const Packet *job) {
   FOR_EACH(flag, json_object_get(job->info, "flags")) {
     if (strstr(json_string_value(flag), "std=c++20"))
       bytes_append(&command, &(const char *){"-std=c++20"}, sizeof(char *));
+  }
+  // The optimiser cannot be told that two `extern __shared__` arrays are the same memory.
+  FOR_EACH(entry, json_object_get(info, "entries")) {
+    if (json_count(entry, "dynamic_arrays") > 1)
+      bytes_append(&command, &(const char *){"-O0"}, sizeof(char *));
   }
   const char *name = json_text(job->info, "name"), *slash = strrchr(name, '/');
   char *folder = text_printf("%.*s/.", slash ? (int)(slash - name) : 1, slash ? name : ".");
@@ -104,8 +126,19 @@ static bool run_compiler(const Packet *job) {
   return ok;
 }
 
+// So that #if takes the branches that NVRTC took.
+static void add_versions(const Packet *job, const json_t *info, Bytes *text) {
+  char *dot;
+  long major = strtol(json_text(info, "nvrtc"), &dot, 10);
+  long arch = strtol(json_text(job->info, "arch") + strlen("sm_"), NULL, 10);
+  bytes_printf(
+      text, "#define __CUDACC_VER_MAJOR__ %ld\n#define __CUDACC_VER_MINOR__ %s\n#define __CUDA_ARCH__ %ld0\n",
+      major, dot + 1, arch);
+}
+
 bool cpu_translate(const Packet *job, Packet *result) {
   Bytes text = {0};
+  add_versions(job, result->info, &text);
   bytes_printf(&text, "#include <culua_device.hpp>\n");
   unit_text(job, &text);
   add_exports(result->info, &text);
@@ -113,7 +146,8 @@ bool cpu_translate(const Packet *job, Packet *result) {
   bool ok =
       refuse_lockstep(result->info) && write_headers() &&
       (write_file("unit.cpp", text.data, text.size) || fail_errno("cannot write to the temporary folder")) &&
-      run_compiler(job) && (bytes_append_file(&result->image, "unit.so") || fail_errno("unit.so"));
+      run_compiler(job, result->info) &&
+      (bytes_append_file(&result->image, "unit.so") || fail_errno("unit.so"));
   bytes_free(&text);
   return ok;
 }

@@ -28,6 +28,7 @@ static bool describe_kernel(Kernel *kernel, const json_t *entry) {
   kernel->name = json_text(entry, "name");
   kernel->symbol = json_text(entry, "symbol");
   kernel->static_shared = (int)json_count(entry, "shared");
+  kernel->uses_dynamic_shared = json_count(entry, "dynamic_arrays") > 0;
   kernel->registers = (int)json_count(entry, "registers");
   kernel->launch_bound = (int)json_count(entry, "max_threads");
   kernel->parameter_count = json_array_size(params);

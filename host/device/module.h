@@ -15,6 +15,7 @@ typedef struct {
   Parameter *parameters;
   const Type **types;
   int static_shared, launch_bound, registers;
+  bool uses_dynamic_shared;
   int max_threads; // once loaded
   Handle handle;
 } Kernel;

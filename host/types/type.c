@@ -178,9 +178,10 @@ const Type *type_described(const json_t *description) {
 
 bool type_matches(const Type *a, const Type *b) {
   if (a == b) return true;
-  if (a->size != b->size) return false;
-  if (a->kind == TYPE_OPAQUE || b->kind == TYPE_OPAQUE) return strcmp(a->name, b->name) == 0;
-  if (a->kind != b->kind) return false;
+  // The compiler gives no size to a struct that a module only points to.
+  if (a->kind == TYPE_OPAQUE || b->kind == TYPE_OPAQUE)
+    return strcmp(a->name, b->name) == 0 && (a->size == b->size || !a->size || !b->size);
+  if (a->kind != b->kind || a->size != b->size) return false;
   return a->element ? type_matches(a->element, b->element) : type_is_number(a);
 }
 

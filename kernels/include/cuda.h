@@ -1,1 +1,2 @@
-// Device code has what it can use of this header built in.
+// Device code has all else that it can use of this header built in.
+#define CUDA_VERSION CUDART_VERSION

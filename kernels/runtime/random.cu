@@ -19,7 +19,11 @@ typedef unsigned Draw;
 __device__ Value uniform(Draw draw) { return (draw >> 8) * 0x1p-24f; }
 #elif FRACTION_BITS
 typedef unsigned short Draw;
-__device__ Value uniform(Draw draw) { return (draw >> (16 - FRACTION_BITS)) * (1.f / (1 << FRACTION_BITS)); }
+// Through the bits of a float in [1, 2): converting eight integers for each pack would be slower than memory.
+__device__ Value uniform(Draw draw) {
+  constexpr unsigned kept = ((1 << FRACTION_BITS) - 1) << (23 - FRACTION_BITS);
+  return __uint_as_float(unsigned(draw) << 7 & kept | 0x3F800000) - 1;
+}
 #endif
 
 // Element i depends on i, the sequence and the seed alone, so it is the same for any launch on any device.
@@ -50,7 +54,7 @@ __global__ void random(u64 to, u64 count, u64 sequence, u64 seed, Wide min, Wide
   const Value low = min, high = max, top = last, width = high - low;
   generate<Draw>((T *)to, count, sequence, seed, [=](Draw draw) {
     const Value value = fma(uniform(draw), width, low);
-    return T(value < top ? value : top);
+    return T(fmin(value, top));
   });
 #else
   const u64 range = u64(last) - u64(min) + 1;

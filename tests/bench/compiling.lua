@@ -34,7 +34,7 @@ harness.report(
 local cub = harness.script(
   "cub.lua",
   ([[
-local source, n = gpu.source "%s/cub_sum.cu", 1 << 22
+local source, n = gpu.source("%s/" .. arg[1]), 1 << 22
 gpu.sweep {
   axes = { BLOCK_THREADS = gpu.pow2(5, 8), N = gpu.range(1, 8) },
   kernel = function(p) return source, { name = "block_sum", defines = { BLOCK_THREADS = p.BLOCK_THREADS, N = p.N, T = "int" } } end,
@@ -43,12 +43,12 @@ gpu.sweep {
   check = function(_, d) return d.total[1] == d.x:sum() end,
 }]]):format(harness.folder)
 )
-harness.report(
-  "32-variant CUB sweep, whole process",
-  harness.command(harness.empty_cache() .. harness.culua .. " " .. cub),
-  "s",
-  "3 s"
-)
+for _, case in ipairs { { "a reduction", "cub_sum.cu" }, { "a reduction and a radix sort", "../programs/cub.cu" } } do
+  local seconds = harness.median_of(3, function()
+    return (harness.command(("%s%s %s %s"):format(harness.empty_cache(), harness.culua, cub, case[2])))
+  end)
+  harness.report("32-variant CUB sweep, whole process, " .. case[1], seconds, "s", "3 s")
+end
 
 for _, lines in ipairs { 1, 5000 } do
   local body = {}

@@ -8,6 +8,7 @@ local util = require "culua.util"
 ---@field params table
 ---@field scope? Scope
 ---@field data any
+---@field borrows? boolean whether that holds buffers or symbols from outside the sweep
 ---@field failure? { problem: any, kind: string }
 local Common = {}
 Common.__index = Common
@@ -32,16 +33,33 @@ local function copy(value, copies)
   return result
 end
 
+---@param data any
+---@return gpu.Buffer[] buffers all that it holds, at any depth
+local function buffers_in(data)
+  local buffers, tables, seen = {}, { { data } }, {}
+  for _, holder in ipairs(tables) do
+    for _, item in next, holder do
+      if type(item) == "table" and not seen[item] then
+        tables[#tables + 1], seen[item] = item, true
+      end
+      if getmetatable(item) == "buffer" then buffers[#buffers + 1] = item end
+    end
+  end
+  return buffers
+end
+
 function Common:__close()
-  if self.scope then self.scope:close() end
-  self.scope, self.data = nil, nil
+  local scope <close> = self.scope
+  local borrows = self.borrows
+  self.scope, self.data, self.borrows = nil, nil, nil
+  if scope and borrows then scope:restore() end -- for the next group
 end
 
 function Common:build()
   local _ <close> = random.restart "common"
   self.scope = core.scope()
   self.data = self.make(util.merged(self.params))
-  self.scope:save()
+  self.borrows = self.scope:save(buffers_in(self.data)) > 0
   core.sync()
 end
 

@@ -63,7 +63,7 @@ local function verify(trial, data)
   if not check then return end
   trial.stage = "check"
   local verdict, why = check(trial.params, data, trial.kernel)
-  if verdict == false then error(why or "check returned false", 0) end
+  if verdict == false or verdict == nil and why ~= nil then error(why or "check returned false", 0) end
   trial.stage = nil
 end
 

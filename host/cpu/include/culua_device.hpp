@@ -5,11 +5,13 @@
 
 #define __CUDACC__ 1
 #define __CUDACC_RTC__ 1
-#define __CUDA_ARCH__ 900
+#define CUDART_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
+#define __CUDA_ARCH_LIST__ __CUDA_ARCH__
 #define __global__
 #define __device__
 #define __host__
 #define __constant__
+#define __managed__
 #define __grid_constant__
 #define __shared__ thread_local // a block's threads all run on one thread of the host
 #define __forceinline__ inline
@@ -72,6 +74,11 @@ inline void *memcpy(void *to, const void *from, size_t bytes) { return __builtin
 inline void *memset(void *to, int byte, size_t bytes) { return __builtin_memset(to, byte, bytes); }
 inline void *operator new(size_t, void *place) noexcept { return place; }
 
+// Every `extern __shared__` array is the same memory.
+extern "C" {
+alignas(128) thread_local unsigned char __culua_shared[CPU_SHARED_BYTES + CPU_SHARED_CANARY];
+}
+
 namespace __culua {
 static const CpuServices *services;
 
@@ -121,15 +128,17 @@ template <auto Kernel> void run_thread(const CpuBlock *block, unsigned thread) {
   enter(Kernel, block, Kernel);
 }
 
-template <auto Kernel, bool Synchronizes> constexpr CpuExport kernel(const char *symbol) {
+inline unsigned char *dynamic_shared() { return __culua_shared; }
+
+template <auto Kernel, bool Synchronizes> constexpr CpuExport kernel(const char *symbol, bool is_dynamic) {
   if constexpr (Synchronizes)
-    return {symbol, nullptr, run_thread<Kernel>};
+    return {symbol, nullptr, run_thread<Kernel>, is_dynamic ? dynamic_shared : nullptr};
   else
-    return {symbol, run_block<Kernel>};
+    return {symbol, run_block<Kernel>, nullptr, is_dynamic ? dynamic_shared : nullptr};
 }
 
 template <class T> constexpr CpuExport variable(const char *symbol, T &object) {
-  return {symbol, nullptr, nullptr, __builtin_addressof(object), sizeof object};
+  return {symbol, nullptr, nullptr, nullptr, __builtin_addressof(object), sizeof object};
 }
 
 inline void assert_failed(const char *file, int line, const char *condition) {
@@ -157,10 +166,6 @@ inline void __trap() { __culua::services->fault("a trap or another exception"); 
 inline long long clock64() { return __culua::services->nanoseconds(); }
 inline clock_t clock() { return clock64(); }
 
-// Every `extern __shared__` array is the same memory.
-extern "C" {
-alignas(128) thread_local char __culua_shared[CPU_SHARED_BYTES];
-}
 #define CULUA_DYNAMIC_SHARED(symbol) asm(".hidden " symbol "\n.set " symbol ", __culua_shared");
 #define CULUA_CONNECT(exports)                                                                               \
   extern "C" __attribute__((visibility("default"))) const CpuExport *culua_connect(                          \

@@ -53,6 +53,12 @@ inline float frexpf(float x, int *exponent) { return frexp(x, exponent); }
 inline float modff(float x, float *whole) { return modf(x, whole); }
 inline void sincosf(float x, float *s, float *c) { sincos(x, s, c); }
 inline void sincospif(float x, float *s, float *c) { sincospi(x, s, c); }
+inline float nanf(const char *) { return __builtin_nanf(""); }
+inline double nan(const char *) { return __builtin_nan(""); }
+inline double norm3d(double x, double y, double z) { return hypot(hypot(x, y), z); }
+inline double rnorm3d(double x, double y, double z) { return 1 / norm3d(x, y, z); }
+inline float norm3df(float x, float y, float z) { return norm3d(x, y, z); }
+inline float rnorm3df(float x, float y, float z) { return rnorm3d(x, y, z); }
 inline bool isnan(double x) { return x != x; }
 inline bool isinf(double x) { return __builtin_isinf(x); }
 inline bool isfinite(double x) { return __builtin_isfinite(x); }
@@ -136,6 +142,14 @@ inline long long __mul64hi(long long a, long long b) { return (__int128)a * b >>
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
 inline unsigned __umul24(unsigned a, unsigned b) { return (a & 0xFFFFFF) * (b & 0xFFFFFF); }
 inline int __mul24(int a, int b) { return (long long)(a << 8 >> 8) * (b << 8 >> 8); }
+inline int __dp4a(int a, int b, int c) {
+  for (int i = 0; i < 32; i += 8) c = unsigned(c) + (signed char)(a >> i) * (signed char)(b >> i);
+  return c;
+}
+inline unsigned __dp4a(unsigned a, unsigned b, unsigned c) {
+  for (int i = 0; i < 32; i += 8) c += (a >> i & 255) * (b >> i & 255);
+  return c;
+}
 inline unsigned __sad(int a, int b, unsigned c) { return (a > b ? a - b : b - a) + c; }
 inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned n) { return ((unsigned long long)high << 32 | low) << (n & 31) >> 32; }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned n) { return ((unsigned long long)high << 32 | low) >> (n & 31); }

@@ -23,6 +23,10 @@
   inline T operator-(T a) { return -float(a); } \
   inline T __hneg(T a) { return -a; } \
   inline T __habs(T a) { return fabsf(a); } \
+  inline T hsqrt(T a) { return sqrtf(a); } \
+  inline T hrsqrt(T a) { return rsqrtf(a); } \
+  inline T hexp(T a) { return expf(a); } \
+  inline T hlog(T a) { return logf(a); } \
   inline T __hmin(T a, T b) { return fminf(a, b); } \
   inline T __hmax(T a, T b) { return fmaxf(a, b); } \
   inline T __hfma(T a, T b, T c) { return double(a) * double(b) + double(c); } \

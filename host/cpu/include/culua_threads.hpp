@@ -126,4 +126,6 @@ template <class T> T atomicCAS(T *address, __culua::Exactly<T> expected, __culua
   __atomic_compare_exchange_n(address, &expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
   return expected;
 }
+#define atomicCAS_block atomicCAS
+#define atomicCAS_system atomicCAS
 // clang-format on
