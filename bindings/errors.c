@@ -93,21 +93,27 @@ static int core_raise(lua_State *L) {
   raise_top(L, kind);
 }
 
-// Notes the script's callers in the upvalue.
+// Notes the script's callers in the upvalue, unless the message is one for its users: error(text, 0).
 static int note_traceback(lua_State *L) {
   enum { MOST_FRAMES = 12, MOST_LEVELS = 200 };
   lua_Debug frame;
   int frames = 0;
+  const char *message = lua_type(L, 1) == LUA_TSTRING ? lua_tostring(L, 1) : NULL;
+  bool has_place = !message;
   luaL_Buffer text;
   luaL_buffinit(L, &text);
   for (int level = 1; level < MOST_LEVELS && frames < MOST_FRAMES && lua_getstack(L, level, &frame);
        level++) {
-    if (!lua_getinfo(L, "Sl", &frame) || !is_scripts(&frame) || !frames++) continue;
+    if (!lua_getinfo(L, "Sl", &frame) || !is_scripts(&frame)) continue;
+    has_place = has_place || starts_with(message, file_of(&frame)) || starts_with(message, frame.short_src);
+    if (!frames++) continue;
     lua_pushfstring(L, "\n  called from %s:%d", file_of(&frame), frame.currentline);
     luaL_addvalue(&text);
   }
   luaL_pushresult(&text);
+  if (!has_place) lua_pushliteral(L, "");
   lua_replace(L, lua_upvalueindex(1));
+  lua_settop(L, 1);
   return 1;
 }
 

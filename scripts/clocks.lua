@@ -4,6 +4,8 @@
 local n = gpu.param("n", 1 << 16, "cells; an even number")
 local hogs = gpu.param("hogs", 3, "competing processes for each core")
 
+if n < 2 or n % 2 ~= 0 then error("n must be an even number above 0", 0) end
+
 local relax = gpu.kernel [[
 __global__ void relax(int n, const float *from, float *to) {
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)

@@ -131,3 +131,9 @@ test("the saxpy experiment verifies its rows", function()
   equal(out:find "Times are the CPU's" == nil, T.on_gpu)
   T.lacks(out, "% of peak")
 end)
+
+test("an error names its callers, unless it was raised without a place", function()
+  local script = "local function f(level) error('bad', level) end\nf(tonumber(...))"
+  equal(T.script(1, script, "1").err, "culua: s.lua:1: bad\n  called from s.lua:2\n")
+  equal(T.script(1, script, "0").err, "culua: bad\n")
+end)

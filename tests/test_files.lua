@@ -262,3 +262,63 @@ test("a file of several batches of lines is read whole, and damage in it is plac
   equal(T.expect(0, folder, "$CULUA report r --format csv").out, live)
   T.contains(T.expect(1, folder, "sed '4097s/{/(/' r >bad; $CULUA report bad").err, "bad:4097 is damaged")
 end)
+
+local FILL = 'local x = gpu.zeros("int", 1) local function fill() x:fill(1) end '
+
+test("sweeps are known by name, in whatever order they start", function()
+  local folder = T.folder {
+    ["s.lua"] = FILL .. [[
+      for name in os.getenv "ORDER":gmatch "%a" do
+        gpu.sweep { name = name, axes = { i = { 1, 2 } }, samples = 1, run = fill,
+          metrics = function() io.stderr:write(name) return { own = name } end }
+      end]],
+  }
+  T.expect(0, folder, "ORDER=abb culua s.lua --shard 1/2 --out 1; ORDER=bba culua s.lua --shard 2/2 --out 2")
+  local pairs_of = " && $CULUA report $F --format csv | awk -F, 'NR > 1 { printf $1 $2 $NF \" \" }'"
+  local whole = "a1a a2a b1b b2b b1b b2b "
+  equal(T.expect(0, folder, "F=all; $CULUA merge 1 2 --out all" .. pairs_of).out, whole)
+  local resumed = T.expect(0, folder, "F=1; ORDER=bcab culua s.lua --resume --out 1 >/dev/null" .. pairs_of)
+  equal({ resumed.err, resumed.out }, { "bccab", whole .. "c1c c2c " })
+end)
+
+test("shards that dealt out different axes do not pass for a whole", function()
+  local folder = T.folder {
+    ["s.lua"] = FILL .. [[
+      local best = gpu.sweep { axes = { i = { 10, 20 } }, samples = 1, run = fill }:best().params.i
+      gpu.sweep { name = "fine", axes = { i = { best, best + 1 } }, samples = 1, run = fill }
+      gpu.table { { best = best } }]],
+  }
+  local result = T.expect(3, folder, "$CULUA s.lua --devices $DEVICE,$DEVICE")
+  T.contains(result.err, "fine had other values on its axes", "sees that shard's rows alone", "leaves out a gpu.table")
+  T.contains(T.expect(0, folder, "culua s.lua --list").err, "--list ends at results:best()")
+end)
+
+test("values that are nearly alike, and metrics that are no numbers, come back from a file", function()
+  local folder = T.folder {
+    ["s.lua"] = FILL .. [[
+      gpu.sweep { axes = { v = { 0.3, 0.1 + 0.2, 1, "1", true, "true", "caf\233" } }, samples = 1, run = fill,
+        metrics = function() io.stderr:write "." return { lost = 0 / 0, vast = -math.huge } end }]],
+  }
+  equal(T.expect(0, folder, "culua s.lua --out r; culua s.lua --out r --resume").err, ".......")
+  local rows = reader.read(folder .. "/r").sweeps[1].rows
+  equal({ #rows, rows[1].metrics }, { 7, { lost = "nan", vast = "-inf" } })
+end)
+
+test("rerun repeats all that a resumed file holds, and what was typed at the REPL", function()
+  local folder, rerun = saved(), "; $CULUA rerun r.jsonl --device $DEVICE --overwrite --out again.jsonl"
+  T.run(folder, "culua exp/s.lua --out r.jsonl --seed 5 --resume --axis a=7 --axis b=z" .. rerun)
+  equal({ outcome(folder .. "/again.jsonl"), count_rows(folder .. "/r.jsonl") }, { outcome(folder .. "/r.jsonl"), 7 })
+  local entries = { "local x, n = gpu.zeros('int', 1), 0", "n = n + 1", "n = n + 1", "n", "oops(", ")" }
+  entries[#entries + 1] = "gpu.sweep { axes = { n = { _ } }, samples = 1, run = function() x:fill(1) end }"
+  T.write(folder .. "/typed", table.concat(entries, "\n"))
+  T.run(folder, "culua --overwrite --out r.jsonl <typed" .. rerun)
+  equal(outcome(folder .. "/again.jsonl"), { { { n = 2 }, "ok" } })
+end)
+
+test("the parts of a killed --devices run are found by any --resume", function()
+  local folder = saved()
+  T.expect(0, folder, "culua exp/s.lua --seed 5 --shard 1/2 --out k.jsonl.part1")
+  T.contains(T.expect(1, folder, "$CULUA report k.jsonl").err, "--resume collects")
+  equal(T.expect(0, folder, "culua exp/s.lua --seed 5 --out k.jsonl --resume && ! ls | grep part").err, "1y 2y 3y ")
+  equal(outcome(folder .. "/k.jsonl"), outcome(folder .. "/r.jsonl"))
+end)

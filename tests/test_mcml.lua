@@ -157,6 +157,8 @@ test("each run gets its .mco, whose arrays add up to its totals", function()
   equal({ sections.A_l[1], sections.A_l[3] }, { 0, 0 })
   T.contains(T.expect(1, folder, MCML .. "--set input=in.mci").err, "in.mci:3: the output file first.mco exists")
   T.expect(0, folder, MCML .. "--set input=in.mci --set overwrite=true")
+  T.write(folder .. "/self.mci", input({ SLAB }, { name = "./self.mci" }))
+  T.contains(T.expect(1, folder, MCML .. "--set input=self.mci --set overwrite=true").err, "is an .mci file")
 end)
 
 test("an output name that leaves the folder is refused", function()

@@ -251,3 +251,19 @@ test("buffers and symbols from outside that common returns are put back too", fu
   equal(column(results.rows, "status"), { "ok", "ok", "wrong", "ok", "ok", "wrong" })
   equal({ results.rows[3].message, outside:read() }, { "Lua's way to fail", { 0, 0 } })
 end)
+
+test("values of an axis that differ cannot share a label", function()
+  local tiled = { { name = "tiled", tile = 16 }, { name = "tiled", tile = 32 } }
+  fails(function() quick { axes = { impl = tiled } } end, "values 1 and 2 of the axis impl differ", "'tiled'")
+  equal(#quick { axes = { block = { { 8, 8 }, 64, { 8, 8 }, 64.0 } } }.rows, 2)
+end)
+
+test("a point whose bytes raise is a row, and a group without its baseline is explained", function()
+  local results = quick {
+    axes = { impl = { "naive", "fused", "bad" } },
+    baseline = { impl = "naive" },
+    bytes = function(p) return p.impl == "bad" and error "no bytes" or #p.impl + p.impl:byte() end,
+  }
+  equal(column(results.rows, "status"), { "ok", "ok", "error" })
+  T.contains(tostring(results), "no speed-ups in a group", "by = {}")
+end)

@@ -9,13 +9,16 @@
 ---@field timeout? number
 ---@field list? boolean
 ---@field shard? { index: integer, count: integer }
+---@field is_part? boolean one of the processes of --devices
 ---@field sanitize? boolean
 ---@field trace_file? string
 ---@field quiet? boolean print no tables, since another part of culua will
 ---@field folder string the script's, absolute
 ---@field root? string where `culua rerun` has unpacked the files that had absolute paths
 ---@field journal? Journal the results file being written
----@field earlier? Run the run whose searches `culua rerun` repeats
+---@field earlier? Run the run that `culua rerun` repeats,
+---@field replayed? table<string, Results> its sweeps by identity,
+---@field widened table<string, boolean> and the axes for which it had the script's values as well as those of `--axis`
 ---@field sweeps Results[] those run so far, if something needs them at the end
 ---@field keep_sweeps? boolean
 ---@field has_bad_rows? boolean
@@ -25,6 +28,7 @@ local settings = {
   format = "table",
   sets = {},
   axes = {},
+  widened = {},
   folder = require("culua.core").realpath(".") or ".",
   sweeps = {},
 }

@@ -14,6 +14,18 @@ function util.raise(format, ...) return core.raise(format:format(...)) end
 ---@param ... any
 function util.usage(format, ...) error({ usage = format:format(...) }) end
 
+---Catches an error, unless it is Ctrl-C or nothing can go on.
+---@param work function
+---@param ... any
+---@return boolean ok
+---@return any result or the error
+---@return string? kind
+function util.attempt(work, ...)
+  local ok, result, kind = core.attempt(work, ...)
+  if not ok and (kind == "interrupt" or kind == "fatal") then core.rethrow(result, kind) end
+  return ok, result, kind
+end
+
 ---@param problem any what was raised
 ---@return string? message if it came from util.usage
 function util.usage_of(problem) return type(problem) == "table" and rawget(problem, "usage") or nil end
@@ -22,7 +34,7 @@ function util.usage_of(problem) return type(problem) == "table" and rawget(probl
 ---@param ... any
 function util.warn(format, ...)
   io.stdout:flush()
-  io.stderr:write("culua: ", format:format(...), "\n")
+  io.stderr:write("culua: " .. format:format(...) .. "\n") -- in one piece, since shards share it
 end
 
 ---Writes results, which must not go missing unnoticed on a full disk.

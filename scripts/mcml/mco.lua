@@ -3,6 +3,15 @@ local mco = {}
 
 local PER_LINE = 5
 
+---By its first record, which is the format's version, so that no other path to it goes unnoticed.
+---@param path string
+---@return boolean
+local function is_input(path)
+  local file <close> = io.open(path, "rb")
+  local start = file and file:read(1 << 16) or ""
+  return start:gsub("#[^\r\n]*", ""):find "^[%s\128-\255]*1%.?0*%s" ~= nil
+end
+
 ---Refuses, before any simulation, names that would clobber a file or leave the current folder.
 ---@param models Model[]
 ---@param may { overwrite: boolean, leave_folder: boolean }
@@ -18,6 +27,7 @@ function mco.check_names(models, may)
       refuse "is outside the current folder; --set leave_folder=true allows that"
     end
     if exists and not may.overwrite then refuse "exists; --set overwrite=true replaces it" end
+    if exists and is_input(model.name) then refuse "is an .mci file; choose another name" end
     if taken[path] then refuse("is also that of " .. taken[path]) end
     taken[path] = model.place
     local file, problem = io.open(model.name, "a")

@@ -59,31 +59,6 @@ local function command_line(given, device, shard, path)
   return "exec " .. table.concat(util.map(words, function(word) return "'" .. word:gsub("'", "'\\''") .. "'" end), " ")
 end
 
----@param out string
----@param number integer
----@return string
-local function part_path(out, number) return ("%s.part%d"):format(out, number) end
-
----Moves the rows of all parts, also those of a run that was killed, into the one file.
----@param out string
----@return Run?
-local function gather(out)
-  local paths = { out }
-  while core.realpath(part_path(out, #paths)) do
-    paths[#paths + 1] = part_path(out, #paths)
-  end
-  local runs = util.map(paths, function(path)
-    local run = core.realpath(path) and reader.read(path, true)
-    return run and run.header and run or nil
-  end)
-  local joined = runs[1] and merge.join(runs)
-  if joined then merge.write(joined, out) end
-  for i = #paths, 2, -1 do
-    os.remove(paths[i])
-  end
-  return joined
-end
-
 ---@param given table
 ---@param list string[]
 ---@param out string
@@ -91,12 +66,12 @@ end
 local function run_parts(given, list, out)
   local outer, done, pipes, status = settings.shard or { index = 1, count = 1 }, util.read_file(out) or "", {}, 0
   for i = 1, #list do
-    util.write_file(part_path(out, i), function(put) put(done) end)
+    util.write_file(reader.part_path(out, i), function(put) put(done) end)
   end
   for i, device in ipairs(list) do
     local shard = ("%d/%d"):format(outer.index + (i - 1) * outer.count, outer.count * #list)
     pipes[i] =
-      assert(io.popen(command_line(given, device, shard, part_path(out, i)) .. (i > 1 and " >/dev/null" or ""), "w"))
+      assert(io.popen(command_line(given, device, shard, reader.part_path(out, i)) .. (i > 1 and " >/dev/null" or ""), "w"))
   end
   local _, _, kind = core.attempt(function()
     for _, pipe in ipairs(pipes) do
@@ -122,17 +97,16 @@ function devices.run(given)
   local scratch = core.scratch_folder()
   local _ <close> = util.finally(function() core.remove_tree(scratch) end)
   local out = given.out or scratch .. "/results.jsonl"
-  local exists = (util.read_file(out) or util.read_file(part_path(out, 1)) or "") ~= ""
-  if exists and not (given.resume or given.overwrite) then Journal.refuse_existing(out) end
+  merge.collect_parts(out)
+  if (util.read_file(out) or "") ~= "" and not (given.resume or given.overwrite) then Journal.refuse_existing(out) end
   local list = check_devices(given.devices)
-  for _, path in ipairs { out, part_path(out, 1) } do
-    local file <close> = io.open(path, "rb")
-    util.lock(file, out)
-  end
-  gather(out)
   if given.overwrite then os.remove(out) end
   local status = run_parts(given, list, out)
-  local run = gather(out)
+  local run, problems, is_complete = merge.collect_parts(out)
+  if not is_complete and not settings.shard and (status == 0 or status == 3) then
+    merge.report(problems)
+    status = 3
+  end
   local sweeps = util.map(run and reader.sweeps(run) or {}, function(results) return results.rows[1] and results end)
   for _, results in ipairs(sweeps) do
     results.is_split = true

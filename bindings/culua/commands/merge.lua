@@ -3,7 +3,6 @@ local core = require "culua.core"
 local merge = require "culua.file.merge"
 local options = require "culua.commands.options"
 local reader = require "culua.file.reader"
-local units = require "culua.format.units"
 local util = require "culua.util"
 
 local command = {}
@@ -15,6 +14,7 @@ function command.declare(parser)
       .. "any are missing. It executes nothing from them."
   )
   parser:argument("files", "Results files."):args "+":argname "FILE"
+  parser:usage "Usage: culua merge FILE... --out FILE.jsonl [--overwrite]"
   options.declare_output(parser)
 end
 
@@ -29,9 +29,7 @@ function command.run(given)
   util.lock(old, given.out)
   local joined, problems, is_complete = merge.join(util.map(given.files, function(path) return reader.read(path) end))
   merge.write(joined, given.out)
-  for _, problem in ipairs(problems) do
-    util.warn("%s", units.printable(problem))
-  end
+  merge.report(problems)
   return is_complete and 0 or 3
 end
 

@@ -42,6 +42,15 @@ local function confine(root, path)
   return table.concat(parts, "/")
 end
 
+---@param file table
+---@param path? string where it has been put
+---@return function
+local function load_script(file, path)
+  if path then return script.load_file(require("culua.inputs").relative(path, settings.folder)) end
+  if file.path:find "^in%[" then return require("culua.repl.session").replay(file.text, file.path) end
+  return script.load_text(file.text, file.path)
+end
+
 ---@param old Run
 ---@param root string
 ---@return function[] chunks
@@ -54,14 +63,24 @@ local function unpack_files(old, root)
     local path = not file.typed and confine(root, old.header.folder .. "/" .. file.path)
     if path then util.write_file(path, function(put) put(file.text) end) end
     if file.module and path then old.modules[file.module] = path end
-    if file.role == "script" and not seen[file.hash] then
-      seen[file.hash] = true
-      chunks[#chunks + 1] = path and script.load_file(require("culua.inputs").relative(path, settings.folder))
-        or script.load_text(file.text, file.path)
+    local key = file.hash .. (path and "" or file.path)
+    if file.role == "script" and not seen[key] then
+      seen[key], chunks[#chunks + 1] = true, load_script(file, path or nil)
     end
   end
   if #chunks == 0 then util.raise("%s holds no script", old.path) end
   return chunks
+end
+
+---A file that was resumed with other `--axis` values has the points of all.
+---@param headers table[]
+local function join_axes(headers)
+  for _, header in ipairs(headers) do
+    for name in pairs(header.axes) do
+      local texts = util.map(headers, function(each) return each.axes[name] end)
+      settings.axes[name], settings.widened[name] = table.concat(texts, ","), #texts < #headers
+    end
+  end
 end
 
 ---@param given table
@@ -74,7 +93,9 @@ function command.run(given)
   end)
   local header, out = old.header, root .. "/again.jsonl"
   if given.out then out = given.out:find "^/" and given.out or home .. "/" .. given.out end
-  settings.seed, settings.sets, settings.axes, settings.timeout = header.seed, header.sets, header.axes, header.timeout
+  settings.seed, settings.sets, settings.timeout = header.seed, header.sets, header.timeout
+  settings.replayed = select(2, reader.list(old))
+  join_axes(old.headers)
   settings.earlier, settings.quiet, settings.format = old, true, given.format
   options.choose_device(given.device)
   local chunks = unpack_files(old, core.realpath(root) .. "/root")

@@ -78,8 +78,8 @@ local function apply(given)
   settings.seed = given.seed and convert(given.seed, 1, "--seed") or settings.seed
   settings.timeout = given.timeout and convert(given.timeout, 0.5, "--timeout")
   if settings.timeout and settings.timeout <= 0 then util.usage "--timeout takes a number of seconds above 0" end
-  settings.format, settings.list, settings.sanitize, settings.quiet =
-    given.format, given.list, given.sanitize, given.part
+  settings.format, settings.list, settings.sanitize = given.format, given.list, given.sanitize
+  settings.quiet, settings.is_part = given.part, given.part
   settings.shard = given.shard and require("culua.commands.shard").parse(given.shard)
   if given.shard == "auto" and given.out then
     given.out = require("culua.commands.shard").own_file(given.out, settings.shard.index)
@@ -134,6 +134,9 @@ function command.run(given, parser, arguments)
   local chunks = util.map(given.e, function(code) return script.load_text(code, "(command line)") end)
   local main = path and script.load_file(path)
   if given.out and not given.list then
+    if core.realpath(require("culua.file.reader").part_path(given.out, 1)) then
+      require("culua.file.merge").collect_parts(given.out)
+    end
     settings.journal = require("culua.file.journal").open(
       given.out,
       given.resume and "resume" or given.overwrite and "overwrite" or "new"

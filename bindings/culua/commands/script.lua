@@ -64,7 +64,9 @@ local function conclude(body)
   end
   if settings.journal then settings.journal:close(ok) end
   if settings.trace_file then require("culua.trace").write_file() end
-  if not ok and not (type(problem) == "table" and rawget(problem, "listed")) then
+  if not ok and type(problem) == "table" and rawget(problem, "listed") then
+    util.warn("%s", problem)
+  elseif not ok then
     core.rethrow(
       type(problem) == "string" and kind ~= "interrupt" and kind ~= "fatal" and problem .. traceback or problem,
       kind

@@ -11,6 +11,8 @@ local util = require "culua.util"
 ---@field path string
 ---@field file file*
 ---@field earlier? Run what is being resumed
+---@field known table<string, Results> its sweeps, by identity
+---@field last_number integer of the sweeps in the file
 ---@field keep integer the bytes of the file that stay
 ---@field held? string[] lines that wait for the first row: until then, the file is as it was
 ---@field written table<string, boolean>
@@ -139,12 +141,14 @@ function Journal.open(path, mode)
   util.lock(file, path)
   if mode == "new" and (file:seek "end" or 0) > 0 then Journal.refuse_existing(path) end
   file:setvbuf "no"
-  local journal =
-    setmetatable({ path = path, file = file, keep = 0, held = {}, written = {}, is_new = is_new }, Journal)
+  local journal = setmetatable({ path = path, file = file, keep = 0, held = {}, written = {}, known = {} }, Journal)
+  journal.is_new, journal.last_number = is_new, 0
   journal.real_path = core.realpath(path) or path
   local earlier = mode == "resume" and reader.read(path, true)
   if earlier and earlier.header then
-    journal.earlier, journal.keep = earlier, earlier.size
+    local list, known = reader.list(earlier)
+    journal.earlier, journal.keep, journal.known = earlier, earlier.size, known
+    journal.last_number = list[1] and list[#list].number or 0
     journal.held[1] = earlier.needs_newline and "\n" or nil
     journal:check_earlier()
   end
@@ -212,20 +216,14 @@ end
 ---@param results Results
 ---@return gpu.Row[] those that it already has
 function Journal:begin_sweep(results)
-  local earlier = self.earlier and self.earlier.sweeps[results.number]
+  local earlier = self.known[results.identity]
+  self.last_number = self.last_number + (earlier and 0 or 1)
+  results.number = earlier and earlier.number or self.last_number
   if earlier then
-    self:refuse(
-      util.map(
-        { "name", "axes", "mode" },
-        function(key)
-          return differences.between(
-            ("sweep %d's %s"):format(results.number, key),
-            core.encode(earlier[key]),
-            core.encode(results[key])
-          )
-        end
-      )
-    )
+    local function change(key)
+      return differences.between(results.name .. "'s " .. key, core.encode(earlier[key]), core.encode(results[key]))
+    end
+    self:refuse(util.map({ "axes", "mode" }, change))
     results.devices = util.merged(earlier.devices)
   end
   self:add(Journal.sweep_line(results))
@@ -243,6 +241,9 @@ end
 ---@param has_finished boolean
 function Journal:close(has_finished)
   settings.journal = nil
+  if has_finished and self.last_number == 0 and not settings.quiet then
+    util.warn("%s has no rows: only gpu.sweep writes them, and none ran", self.path)
+  end
   if has_finished then self:commit() end
   if self.held and self.is_new then os.remove(self.real_path) end
   local ok, problem = self.file:close()

@@ -5,6 +5,7 @@ local core = require "culua.core"
 local differences = require "culua.file.differences"
 local reader = require "culua.file.reader"
 local tabulate = require "culua.format.table"
+local units = require "culua.format.units"
 local util = require "culua.util"
 
 local merge = {}
@@ -85,13 +86,32 @@ local function join_sweep(parts, problems)
   return joined, missing <= 0
 end
 
+---Under the same `--axis`, all shards must have dealt out the same points.
+---@param parts { results: Results, header: table }[]
+---@param problems string[]
+---@return boolean
+local function check_same_axes(parts, problems)
+  local values = {}
+  for _, part in ipairs(parts) do
+    local overrides = part.header.shard and core.encode(part.header.axes) or part
+    values[overrides] = values[overrides] or part.results.last_values
+    if values[overrides] ~= part.results.last_values then
+      problems[#problems + 1] = part.results.name
+        .. " had other values on its axes, or another order, in each shard. A sweep that is split must not take them \z
+          from `pairs`, or from an earlier sweep's results"
+      return false
+    end
+  end
+  return true
+end
+
 ---@param runs Run[]
 ---@return Run
 ---@return string[] problems missing and duplicate points
 ---@return boolean is_complete
 function merge.join(runs)
   local joined = { headers = {}, files = {}, params = {}, devices = {}, sweeps = {}, header = runs[1].header }
-  local parts, problems, is_complete = {}, {}, true
+  local parts, order, problems, is_complete = {}, {}, {}, true
   for _, run in ipairs(runs) do
     local changes = differences.of_runs(joined, run)
     if #changes > 0 then
@@ -100,14 +120,18 @@ function merge.join(runs)
     util.append(joined.headers, run.headers)
     util.append(joined.files, run.files)
     joined.params, joined.devices = util.merged(joined.params, run.params), util.merged(joined.devices, run.devices)
-    for number, results in pairs(run.sweeps) do
-      parts[number] = parts[number] or {}
-      table.insert(parts[number], results)
+    for _, results in ipairs((reader.list(run))) do
+      if not parts[results.identity] then
+        parts[results.identity] = {}
+        order[#order + 1] = parts[results.identity]
+      end
+      table.insert(parts[results.identity], { results = results, header = run.header })
     end
   end
-  for _, number in ipairs(util.sorted_keys(parts)) do
-    local results, is_whole = join_sweep(parts[number], problems)
-    joined.sweeps[number], is_complete = results, is_complete and is_whole
+  for number, each in ipairs(order) do
+    local results, is_whole = join_sweep(util.map(each, function(part) return part.results end), problems)
+    results.number, joined.sweeps[number] = number, results
+    is_complete = check_same_axes(each, problems) and is_complete and is_whole
   end
   -- The last header is the one that `rerun` follows, and it is to run the whole.
   joined.header = util.merged(joined.headers[#joined.headers])
@@ -148,6 +172,40 @@ function merge.write(run, path)
       end
     end
   end)
+end
+
+---Moves the rows that the processes of --devices wrote, also in a run that was killed, into the one file.
+---@param out string
+---@return Run?
+---@return string[] problems
+---@return boolean is_complete
+function merge.collect_parts(out)
+  local paths = { out }
+  while core.realpath(reader.part_path(out, #paths)) do
+    paths[#paths + 1] = reader.part_path(out, #paths)
+  end
+  local runs = util.map(paths, function(path)
+    local file <close> = io.open(path, "rb")
+    util.lock(file, out)
+    local run = file and #paths > 1 and reader.read(path, true)
+    return run and run.header and run or nil
+  end)
+  local joined, problems, is_complete = nil, {}, true
+  if runs[1] then
+    joined, problems, is_complete = merge.join(runs)
+    merge.write(joined, out)
+  end
+  for i = #paths, 2, -1 do
+    os.remove(paths[i])
+  end
+  return joined, problems, is_complete
+end
+
+---@param problems string[]
+function merge.report(problems)
+  for _, problem in ipairs(problems) do
+    util.warn("%s", units.printable(problem))
+  end
 end
 
 return merge

@@ -127,7 +127,8 @@ function TAKE.sweep(run, record)
   end
   results.positions, results.rows, results.devices =
     old and old.positions or {}, old and old.rows or {}, old and old.devices or {}
-  results.is_mixed = old and (old.is_mixed or core.encode(old.values) ~= core.encode(record.values))
+  results.last_values = core.encode(record.values)
+  results.is_mixed = old and (old.is_mixed or old.last_values ~= results.last_values)
   run.sweeps[record.number] = results
 end
 
@@ -141,7 +142,7 @@ function TAKE.row(run, row)
   local key = ""
   for _, name in ipairs(results.axes) do
     if row.params[name] == nil then return "it lacks the axis " .. name end
-    key = key .. "\0" .. tostring(row.params[name])
+    key = ("%s,%q"):format(key, row.params[name])
   end
   for _, rate in ipairs(Results.COMPUTED) do
     if type(row.metrics[rate] or 0) ~= "number" then return "its " .. rate .. " is no number" end
@@ -232,13 +233,22 @@ local function decoded_lines(file, path)
   end
 end
 
+---Where one of the processes of --devices writes, until their rows are joined.
+---@param path string
+---@param number integer
+---@return string
+function reader.part_path(path, number) return ("%s.part%d"):format(path, number) end
+
 ---Rows stay in the order in which they were written.
 ---@param path string
 ---@param may_be_empty? boolean as it is when a run was killed before its first whole line
 ---@return Run
 function reader.read(path, may_be_empty)
   local file <close>, problem = io.open(path, "rb")
-  if not file then return util.raise("cannot read %s", problem) end
+  if not file then
+    local advice = "; a run with --devices was killed, and --resume collects its rows from the .part files"
+    return util.raise("cannot read %s%s", problem, core.realpath(reader.part_path(path, 1)) and advice or "")
+  end
   local run = { path = path, headers = {}, files = {}, params = {}, devices = {}, sweeps = {}, modules = {}, size = 0 }
   local _ <close> = util.collect_at(400) -- nearly all that is read stays
   for number, line, record in decoded_lines(file, path) do
@@ -263,14 +273,22 @@ function reader.read(path, may_be_empty)
 end
 
 ---@param run Run
----@return Results[] in order, and ranked
-function reader.sweeps(run)
-  local list = {}
+---@return Results[] in_order
+---@return table<string, Results> by_identity
+function reader.list(run)
+  local list, by_identity, counts = {}, {}, {}
   for _, results in pairs(run.sweeps) do
-    list[#list + 1] = results:rank()
+    list[#list + 1] = results
   end
   table.sort(list, function(a, b) return a.number < b.number end)
-  return list
+  for _, results in ipairs(list) do
+    by_identity[results:identify(counts)] = results
+  end
+  return list, by_identity
 end
+
+---@param run Run
+---@return Results[] in order, and ranked
+function reader.sweeps(run) return util.map(reader.list(run), Results.rank) end
 
 return reader

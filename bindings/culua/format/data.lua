@@ -2,6 +2,7 @@
 local Results = require "culua.sweep.results"
 local core = require "culua.core"
 local sheet = require "culua.format.sheet"
+local units = require "culua.format.units"
 local util = require "culua.util"
 
 local data = {}
@@ -55,6 +56,9 @@ end
 function data.row(row)
   local plain = util.merged(row)
   plain.params, plain.metrics = Results.plain_params(row.params), core.object(util.merged(row.metrics))
+  for name, value in pairs(plain.metrics) do -- JSON has no NaN or infinity
+    if math.type(value) == "float" and value - value ~= 0 then plain.metrics[name] = units.exact(value) end
+  end
   return plain
 end
 

@@ -95,6 +95,9 @@ end
 function records.print(rows, columns)
   util.check_type(rows, "gpu.table's rows", "table")
   local format = require "culua.format"
+  if settings.is_part and settings.shard.index == 1 then
+    util.warn "--devices leaves out a gpu.table, which no one process has all the results for"
+  end
   local on_cpu = settings.device == "cpu" and not settings.list and { format.CPU_NOTICE } or nil
   format.emit(records.render(rows, columns, settings.format, on_cpu))
 end

@@ -118,6 +118,12 @@ function tabulate.notes(results)
   for _, flag in ipairs(util.sorted_keys(flags)) do
     notes[#notes + 1] = flag .. ": " .. flags[flag]
   end
+  local function lacks_baseline(group) return group.best and not group.best.metrics.speedup end
+  if results.baseline and util.find(results.groups, lacks_baseline) then
+    local is_divided = not results.by and #results.groups > 1
+    notes[#notes + 1] = "no speed-ups in a group where the baseline has no time"
+      .. (is_divided and "; rows whose bytes, flops or items differ are groups of their own, unless by = {}" or "")
+  end
   if results.stopped then
     notes[#notes + 1] = ("stopped after %d%s points"):format(
       #results.rows,

@@ -64,8 +64,9 @@ function units.label(value) return label(value, 0) end
 ---@return number|string|boolean|nil
 function units.plain(value)
   if type(value) == "number" then return math.tointeger(value) or value end
-  if value == nil or type(value) == "boolean" or type(value) == "string" then return value end
-  return units.label(value)
+  if value == nil or type(value) == "boolean" then return value end
+  local text = units.label(value)
+  return utf8.len(text) and text or (text:gsub("[\128-\255]", "?"))
 end
 
 ---@alias Scale { factor: number, name: string }[] from the largest unit down

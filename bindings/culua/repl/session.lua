@@ -132,6 +132,22 @@ local function read_and_run(read, name)
   return true
 end
 
+---An entry from a results file. As when it was typed, its error ends nothing.
+---@param text string
+---@param name string
+---@return function
+function session.replay(text, name)
+  inputs.add { name = name, role = "script", text = text }
+  return function()
+    local ok, problem = util.attempt(function()
+      local values = table.pack((compile(text, name) or function() end)())
+      core.sync()
+      if values.n > 0 then rawset(_G, "_", values[1]) end
+    end)
+    if not ok then complain(problem) end
+  end
+end
+
 ---@param first function the script that comes before the prompt
 function session.run(first)
   rawset(_G, "help", function(subject) return require "culua.repl.help"(subject) end)

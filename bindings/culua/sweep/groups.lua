@@ -33,6 +33,15 @@ function groups.work(spec, params)
   return work
 end
 
+---If it fails, it will again when the point runs, and become that row's error.
+---@param spec gpu.SweepSpec
+---@param params table
+---@return Work?
+local function try_work(spec, params)
+  local ok, work = util.attempt(groups.work, spec, params)
+  return ok and work or nil
+end
+
 ---@param plan Plan
 ---@param name string
 ---@return boolean
@@ -48,7 +57,7 @@ local function listed(plan)
   for point = 0, space.size - 1 do
     if space:allows(point) then
       local params = space:params(point)
-      local key = Results.group_key(plan.by, params, not plan.by and groups.work(plan.spec, params) or nil)
+      local key = Results.group_key(plan.by, params, not plan.by and try_work(plan.spec, params) or nil)
       if not by_key[key] then
         by_key[key] = { number = #list + 1, params = params, points = {}, free = space.dimensions }
         list[#list + 1] = by_key[key]

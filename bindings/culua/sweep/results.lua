@@ -1,5 +1,6 @@
 -- The rows of one sweep, whether just measured or read from a file, and their ranking.
 local core = require "culua.core"
+local settings = require "culua.settings"
 local units = require "culua.format.units"
 local util = require "culua.util"
 
@@ -12,6 +13,7 @@ local util = require "culua.util"
 
 ---@class Results: gpu.Results
 ---@field number integer among the script's sweeps
+---@field identity string the same in every run of the script
 ---@field axes string[]
 ---@field by? string[]
 ---@field baseline? table
@@ -26,6 +28,7 @@ local util = require "culua.util"
 ---@field stopped? string why it ended early
 ---@field is_split? boolean over several devices by --devices
 ---@field is_mixed? boolean whether its rows come from runs with different values on the axes
+---@field last_values? string the values of the last of those runs, encoded
 ---@field positions? table<string, integer> of the rows by point, while a file is being read
 local Results = { __name = "results", WORK = { "bytes", "flops", "items" } }
 Results.__index = Results
@@ -45,6 +48,16 @@ function Results.new(heading)
   end
   core.object(results.values)
   return setmetatable(results, Results)
+end
+
+---A sweep is known by its name, since a script that loops with `pairs` starts them in another order each time.
+---@param counts table<string, integer> of the names so far in the run, which it adds to
+---@return string identity
+function Results:identify(counts)
+  local name = core.encode(self.name)
+  counts[name] = (counts[name] or 0) + 1
+  self.identity = name .. counts[name]
+  return self.identity
 end
 
 ---@param params table
@@ -161,13 +174,22 @@ function Results:rank()
   return self
 end
 
+local END_OF_LIST = setmetatable({ listed = true }, {
+  __tostring = function() return "--list ends at results:best(), since what follows depends on the times" end,
+})
+local has_warned = false
+
 ---@param wanted? table
 ---@return gpu.Row? best
 ---@return gpu.Row[] ties
 function Results:best(wanted)
   if getmetatable(self) ~= Results then util.raise "call a method of results with a colon: results:best()" end
   core.check_options(wanted, "results:best", self.axes)
-  if require("culua.settings").list then error { listed = true } end
+  if settings.list then error(END_OF_LIST) end
+  if settings.shard and settings.shard.count > 1 and not has_warned then
+    has_warned = true
+    util.warn("in shard %d, results:best() sees that shard's rows alone", settings.shard.index)
+  end
   local found
   for _, group in ipairs(self.groups) do
     local part =

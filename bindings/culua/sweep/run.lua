@@ -16,17 +16,17 @@ local run = {}
 
 local LARGE_SWEEP = 20000 -- points, whose rows are worth a more eager collector
 
-local begun, is_running = 0, false
+local begun, names, is_running = 0, {}, false
 
----@param plan Plan
+---@param budget { points?: integer, seconds?: number }
 ---@param list Group[]
 ---@return integer? points over all shards, if that can be known
-local function count_points(plan, list)
+local function count_points(budget, list)
   local total = 0
   for _, group in ipairs(list) do
-    total = total + math.min(group.points and #group.points or math.huge, plan.budget.points or math.huge)
+    total = total + math.min(group.points and #group.points or math.huge, budget.points or math.huge)
   end
-  return not plan.budget.seconds and math.tointeger(total) or nil
+  return not budget.seconds and math.tointeger(total) or nil
 end
 
 ---The points of a group that these rows have, in the order in which they were run.
@@ -55,14 +55,14 @@ end
 local function run_groups(sweep, list)
   local plan = sweep.plan
   local ends = core.now() + (plan.budget.seconds or math.huge)
-  local replayed = settings.earlier and settings.earlier.sweeps[sweep.results.number]
+  local replayed = settings.replayed and settings.replayed[sweep.results.identity]
   local earlier_rows = util.first(sweep.results.rows)
   for i, group in ipairs(list) do
     local deadline = replayed and math.huge or core.now() + (ends - core.now()) / (#list - i + 1)
     local runner <close> = Runner.new(sweep, group, deadline)
     if plan.search ~= "all" then
       runner:search(visited(replayed and replayed.rows or earlier_rows, plan, group), replayed ~= nil)
-    elseif replayed and (plan.budget.seconds or settings.earlier.header.shard) then
+    elseif replayed and (plan.budget.seconds or replayed.is_mixed or settings.earlier.header.shard) then
       runner:run(visited(replayed.rows, plan, group))
     else
       runner:run(runner:deal(util.first(group.points, plan.budget.points)))
@@ -158,9 +158,10 @@ function run.sweep(spec)
     mode = plan.method.mode,
     checked = spec.check ~= nil,
     search = plan.search,
-    points = count_points(plan, list),
+    points = count_points(plan.budget, list),
     values = plan.space:plain_values(),
   }
+  results:identify(names)
   local sweep = { plan = plan, results = results, rows = {}, dealt = 0, works = {} }
   if settings.list then
     list_points(sweep, list)
@@ -169,6 +170,9 @@ function run.sweep(spec)
   check_device_changes(list)
   core.sync() -- a fault in earlier work is not the first point's
   resume(sweep)
+  if plan.search == "all" and results.points and results.points < count_points({}, list) then
+    util.warn("%s: with no `search`, the budget takes the first %d points of each group", results.name, plan.budget.points)
+  end
   local is_large = (results.points or 0) - #results.rows > LARGE_SWEEP
   local _ <close> = is_large and util.collect_at(130) or nil
   local problem, kind = measure_all(sweep, list)

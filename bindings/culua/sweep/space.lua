@@ -60,6 +60,36 @@ local function label_at(dimension, position)
   return key_of(dimension.names, function(name) return dimension.values[name][position] end)
 end
 
+---@param a any
+---@param b any
+---@param depth integer
+---@return boolean
+local function is_same(a, b, depth)
+  if a == b or type(a) ~= "table" or type(b) ~= "table" or depth > 8 then return a == b end
+  for key in pairs(util.merged(a, b)) do
+    if not is_same(a[key], b[key], depth + 1) then return false end
+  end
+  return true
+end
+
+---Rows are known by their labels, so different values must not share one.
+---@param dimension Dimension
+---@param first integer
+---@param second integer
+local function check_alike(dimension, first, second)
+  for name, values in pairs(dimension.values) do
+    if not is_same(values[first], values[second], 0) then
+      util.raise(
+        "values %d and %d of the axis %s differ, but both are shown as '%s'; put names that differ on the axis",
+        first,
+        second,
+        name,
+        units.plain(values[first])
+      )
+    end
+  end
+end
+
 ---Keeps the positions for which `keep` holds, and of those that are alike the first.
 ---@param dimension Dimension
 ---@param keep fun(position: integer): boolean
@@ -67,8 +97,10 @@ local function filter(dimension, keep)
   local kept, taken = {}, {}
   for position = 1, #dimension.values[dimension.names[1]] do
     local label = label_at(dimension, position)
-    if keep(position) and not taken[label] then
-      kept[#kept + 1], taken[label] = position, true
+    if taken[label] then
+      check_alike(dimension, taken[label], position)
+    elseif keep(position) then
+      kept[#kept + 1], taken[label] = position, position
     end
   end
   for name, values in pairs(dimension.values) do
@@ -84,6 +116,7 @@ local function override(dimension, name)
   local original = dimension.values[name]
   local given = axes.parse(name, settings.axes[name], original)
   if #given == 0 then util.usage("--axis %s gives no values", name) end
+  if settings.widened[name] then given = util.append(util.first(original), given) end
   if #dimension.names == 1 then
     dimension.values[name] = given
     return

@@ -3,6 +3,7 @@ local Build = require "culua.build"
 local Module = require "culua.module"
 local core = require "culua.core"
 local source = require "culua.source"
+local util = require "culua.util"
 
 ---@class Variant
 ---@field build? Build
@@ -59,8 +60,7 @@ function Variants:look_ahead(points, first, reached)
   while self.plan.spec.kernel and reached < #points do
     if reached >= first and (self.ahead >= MOST_AHEAD or reached - first >= MOST_POINTS_AHEAD) then break end
     reached = reached + 1
-    local ok, variant, kind = core.attempt(self.find, self, points[reached])
-    if kind == "interrupt" or kind == "fatal" then core.rethrow(variant, kind) end
+    local ok, variant, kind = util.attempt(self.find, self, points[reached])
     self.waiting[points[reached]] = ok and variant or { problem = variant, kind = kind }
   end
   return reached
