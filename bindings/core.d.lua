@@ -36,6 +36,8 @@
 ---@field text_width fun(text: string): integer
 ---@field digest fun(text: string): string
 ---@field lock fun(file: file*): boolean
+---@field permissions fun(path: string): integer?, boolean?
+---@field set_permissions fun(file: file*, permissions: integer): boolean?, string?
 ---@field truncate fun(file: file*, size: integer): boolean?
 ---@field make_folder fun(path: string): boolean?, string?
 ---@field change_folder fun(path: string): boolean?, string?

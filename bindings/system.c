@@ -90,6 +90,20 @@ static int core_truncate(lua_State *L) {
   return luaL_fileresult(L, ftruncate(descriptor_of(L, 1), luaL_checkinteger(L, 2)) == 0, NULL);
 }
 
+// core.permissions(path) returns them and whether it is an ordinary file; or nothing.
+static int core_permissions(lua_State *L) {
+  struct stat file;
+  if (stat(luaL_checkstring(L, 1), &file) != 0) return 0;
+  lua_pushinteger(L, file.st_mode & ACCESSPERMS);
+  lua_pushboolean(L, S_ISREG(file.st_mode));
+  return 2;
+}
+
+// core.set_permissions(file, permissions)
+static int core_set_permissions(lua_State *L) {
+  return luaL_fileresult(L, fchmod(descriptor_of(L, 1), (mode_t)luaL_checkinteger(L, 2)) == 0, NULL);
+}
+
 static int core_make_folder(lua_State *L) {
   const char *path = luaL_checkstring(L, 1);
   return luaL_fileresult(L, mkdir(path, 0777) == 0 || errno == EEXIST, path);
@@ -131,6 +145,8 @@ void open_system(lua_State *L) {
                                        {"digest", core_digest},
                                        {"lock", core_lock},
                                        {"truncate", core_truncate},
+                                       {"permissions", core_permissions},
+                                       {"set_permissions", core_set_permissions},
                                        {"make_folder", core_make_folder},
                                        {"change_folder", core_change_folder},
                                        {"scratch_folder", core_scratch_folder},

@@ -8,7 +8,9 @@
 
 // core.trace(on)
 static int core_trace(lua_State *L) {
-  check(L, device_forbid_in_recording("calls gpu.trace") && device_trace(lua_toboolean(L, 1)));
+  bool on = lua_toboolean(L, 1);
+  check(L, device_forbid_in_recording("calls gpu.trace") &&
+               (!on || !device_is_running() || timing_prepare()) && device_trace(on));
   return 0;
 }
 

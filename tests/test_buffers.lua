@@ -243,3 +243,9 @@ T.gpu_test("every operation is right beyond 2^32 elements", function()
   local wide <close> = gpu.alloc("double", n):fill(0.5)
   equal(wide:sum(), n / 2)
 end)
+
+test("saving keeps a private file private, and a pipe a pipe", function()
+  local folder = T.folder { ["s.lua"] = 'gpu.zeros("int", 2):save(...)', private = "" }
+  local command = "chmod 600 private; mkfifo pipe; cat pipe >piped & culua s.lua pipe; wait; culua s.lua private; "
+  equal(T.expect(0, folder, command .. "cmp private piped && stat -c %a private && test -p pipe").out, "600\n")
+end)

@@ -103,6 +103,19 @@ function util.first(list, most) return table.move(list, 1, math.min(#list, most 
 ---@return T[] list
 function util.append(list, items) return table.move(items, 1, #items, #list + 1, list) end
 
+---A table whose values are made when they are first asked for.
+---@param make fun(key: any): any
+---@return table
+function util.memoized(make)
+  return setmetatable({}, {
+    __index = function(known, key)
+      local value = make(key)
+      if key ~= nil and key == key then known[key] = value end
+      return value
+    end,
+  })
+end
+
 ---A new table with the fields of all; later ones win.
 ---@param ... table
 ---@return table
@@ -163,12 +176,13 @@ function util.read_file(path)
   return text, why and path .. ": " .. why
 end
 
----Replaces the file only once all of the new one is written.
+---Replaces the file only once all of the new one is written, and keeps its permissions.
 ---@param path string
 ---@param write fun(put: fun(text: string))
 function util.write_file(path, write)
   local target = core.realpath(path) or path
-  local is_special = target:find "^/dev/" or target:find "^/proc/"
+  local permissions, is_ordinary = core.permissions(target)
+  local is_special = permissions and not is_ordinary
   local draft = is_special and target or ("%s.%x.partial"):format(target, math.floor(core.now() * 1e9))
   local function check(ok, problem)
     if not ok then util.raise("cannot write %s: %s", path, (problem:gsub("^.*partial: ", ""))) end
@@ -176,6 +190,7 @@ function util.write_file(path, write)
   end
   local file = check(io.open(draft, "wb"))
   local ok, problem, kind = core.attempt(function()
+    if is_ordinary then check(core.set_permissions(file, permissions --[[@as integer]])) end
     write(function(text) check(file:write(text)) end)
     check(file:close())
     if not is_special then check(os.rename(draft, target)) end

@@ -21,7 +21,7 @@ volatile sig_atomic_t process_interrupted;
 
 enum { SPARE_DESCRIPTORS = 64 }; // above every descriptor that a worker is given
 
-pid_t process_start_worker(const char *role, const int *fds, int count) {
+pid_t process_start_worker(const char *role, const char *setting, const int *fds, int count) {
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
   int error = posix_spawn_file_actions_init(&actions) | posix_spawnattr_init(&attributes);
@@ -37,11 +37,9 @@ pid_t process_start_worker(const char *role, const int *fds, int count) {
   char parent[16];
   snprintf(parent, sizeof parent, "%d", getpid());
   char *arguments[] = {"culua", WORKER_FLAG, (char *)role, parent, NULL};
-  // By default OpenMP's idle threads spin for milliseconds, which on a busy machine stalls each launch that
-  // long.
   Bytes environment = {0};
   for (char **each = environ; *each; each++) bytes_append(&environment, each, sizeof *each);
-  bytes_append(&environment, (const char *[]){"GOMP_SPINCOUNT=1000", NULL}, 2 * sizeof(char *));
+  bytes_append(&environment, (const char *[]){setting, NULL}, 2 * sizeof(char *));
   pid_t worker = -1;
   // Through /proc, so that a rebuild during a sweep cannot mix two versions.
   if (!error)

@@ -10,8 +10,8 @@
 extern volatile sig_atomic_t process_interrupted;
 
 // Starts a worker in a process group of its own, with fds[i] as its descriptor i + 1.
-// It dies with the calling thread. Returns -1 on failure.
-pid_t process_start_worker(const char *role, const int *fds, int count);
+// `setting`, as NAME=VALUE, is added to its environment. It dies with the calling thread. -1 on failure.
+pid_t process_start_worker(const char *role, const char *setting, const int *fds, int count);
 // A worker's first call. False if `parent`, unless 0, is already gone.
 bool process_become_worker(pid_t parent);
 // Kills a worker and its own children, and returns its wait status.

@@ -26,7 +26,7 @@ struct Compilation {
   Packet job, result;
   int references;
   Tender *tender; // while running; it frees an abandoned compilation
-  bool done;
+  bool done, is_awaited;
 };
 
 enum { MOST_TENDERS = 64, WAIT_SLICE_NS = 20 * 1000 * 1000 };
@@ -35,7 +35,7 @@ static struct {
   pthread_mutex_t lock; // of all that is here, and of each compilation's and tender's state
   pthread_cond_t queued, finished;
   TAILQ_HEAD(, Compilation) waiting;
-  int unfinished, count;
+  int unfinished, running, count;
   bool closing;
   Tender tenders[MOST_TENDERS];
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -52,7 +52,9 @@ static void destroy(Compilation *compilation) {
 static bool start_worker(Tender *tender) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return fail_errno("socketpair");
-  pid_t worker = process_start_worker("compile", (int[]){STDERR_FILENO, STDERR_FILENO, ends[1]}, 3);
+  // Parsing large headers touches hundreds of megabytes, which goes a tenth faster in huge pages.
+  pid_t worker = process_start_worker("compile", "GLIBC_TUNABLES=glibc.malloc.hugetlb=1",
+                                      (int[]){STDERR_FILENO, STDERR_FILENO, ends[1]}, 3);
   close(ends[1]);
   if (worker < 0) {
     close(ends[0]);
@@ -120,12 +122,13 @@ static void *tend(void *argument) {
   pthread_mutex_lock(&pool.lock);
   while (!pool.closing) {
     Compilation *compilation = TAILQ_FIRST(&pool.waiting);
-    if (!compilation) {
+    if (!compilation || (pool.running >= process_cores() && !compilation->is_awaited)) {
       pthread_cond_wait(&pool.queued, &pool.lock);
       continue;
     }
     TAILQ_REMOVE(&pool.waiting, compilation, link);
     compilation->tender = tender;
+    pool.running++;
     tender->cancelled = false;
     pthread_mutex_unlock(&pool.lock);
     compile(tender, compilation);
@@ -133,6 +136,7 @@ static void *tend(void *argument) {
     compilation->tender = NULL;
     compilation->done = true;
     pool.unfinished--;
+    pool.running--;
     if (!compilation->references) destroy(compilation);
     pthread_cond_broadcast(&pool.finished);
     if (!tender->cancelled) continue;
@@ -187,9 +191,14 @@ const json_t *compilation_job(const Compilation *compilation) { return compilati
 
 const Packet *compilation_wait(Compilation *compilation) {
   pthread_mutex_lock(&pool.lock);
+  // What the script waits for goes first, and on one worker more than there are cores if all are busy.
   if (!compilation->done && !compilation->tender) {
     TAILQ_REMOVE(&pool.waiting, compilation, link);
     TAILQ_INSERT_HEAD(&pool.waiting, compilation, link);
+    compilation->is_awaited = true;
+    if (pool.running == pool.count && pool.count <= process_cores() && pool.count < MOST_TENDERS)
+      add_tender();
+    pthread_cond_signal(&pool.queued);
   }
   while (!compilation->done && !process_interrupted) {
     struct timespec until;

@@ -1,15 +1,18 @@
 // The GPU as a backend: its properties, memory and modules.
 #include "host/cuda/backend.h"
 
+#include "host/base/process.h"
 #include "host/cuda/sensors.h"
 #include "host/cuda/streams.h"
 #include "host/cuda/trace.h"
 
+#include <math.h>
 #include <stdio.h>
 
 ChosenGpu chosen;
 static CUdevice device;
 static int max_shared, has_clusters;
+static double clearing_rate, cleared_at;
 
 static bool read_attributes(DeviceInfo *info) {
   int major, minor, l2, kilohertz, memory_kilohertz, bus_bits;
@@ -47,7 +50,8 @@ static bool read_attributes(DeviceInfo *info) {
   info->wide_block = 256;
   info->wide_grid = 8 * info->sms * info->threads_per_sm / info->wide_block;
   info->tolerance = 0.006;
-  info->resolution = 70e-9; // events tick every 32 ns
+  info->resolution = 70e-9;                                          // events tick every 32 ns
+  clearing_rate = fmin(fmax(info->peak_bandwidth / 3, 50e9), 280e9); // on the slow side
   max_shared = info->max_shared;
   has_clusters = info->clusters;
   return true;
@@ -93,10 +97,14 @@ static bool free_memory(uint64_t *bytes) {
 
 static bool allocate(size_t bytes, Address *address) { return CU(cuMemAlloc, (CUdeviceptr *)address, bytes); }
 
+// The driver clears freed memory in the background, and until it is done other work gets less bandwidth:
+// a seventh less on an H100, which clears some 325 GB a second. Nothing tells when it has finished.
 static bool release(Address address, size_t bytes) {
-  (void)bytes;
+  cleared_at = fmax(cleared_at, clock_now()) + (double)bytes / clearing_rate;
   return CU(cuMemFree, address);
 }
+
+static double quiet_from(void) { return cleared_at; }
 
 static bool pin(void *memory, size_t bytes, Address *address) {
   return CU(cuMemHostRegister, memory, bytes, CU_MEMHOSTREGISTER_DEVICEMAP) &&
@@ -156,6 +164,7 @@ const Backend cuda_backend = {
     .elapsed = streams_elapsed,
     .trace = trace_enable,
     .take_trace = trace_take,
-    .sensors = &(const Sensors){counters_collect, monitor_watch, monitor_conditions, monitor_energy},
+    .sensors =
+        &(const Sensors){quiet_from, counters_collect, monitor_watch, monitor_conditions, monitor_energy},
     .replay = &(const Replay){graph_build, graph_launch, graph_destroy, gate_close, gate_open},
 };

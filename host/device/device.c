@@ -192,7 +192,8 @@ static bool start_worker(void) {
   if (ok) {
     snprintf(device.queue->backend, sizeof device.queue->backend, "%s", device.choice.backend);
     device.queue->sanitize = device.choice.sanitize;
-    ok = (device.worker = process_start_worker("device", fds, COUNT_OF(fds))) > 0;
+    // By default OpenMP's idle threads spin for milliseconds, which on a busy machine stalls each launch.
+    ok = (device.worker = process_start_worker("device", "GOMP_SPINCOUNT=1000", fds, COUNT_OF(fds))) > 0;
     if (!ok) output_close(NULL);
   }
   if (!ok && device.queue) munmap(device.queue, sizeof(Queue));

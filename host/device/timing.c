@@ -64,6 +64,12 @@ bool event_elapsed(DeviceObject *start, DeviceObject *stop, double *seconds) {
   return true;
 }
 
+bool timing_prepare(void) {
+  // Inside another timing, the wait would be part of that one.
+  return device_info() && modules_load_all() && device_sync() &&
+         (device_holds_cleanup() || device_post_value(REQUEST_SETTLE, 0));
+}
+
 static bool find_tool(const char *name, Handle *handle) {
   const Kernel *kernel = builtin_kernel(NULL, name);
   if (kernel) *handle = kernel->handle;

@@ -49,6 +49,7 @@ typedef enum {
   X(LOOP_STEP, QUERY, Subject, serve_loop_step)                                                              \
   X(LOOP_END, CLEANUP, Subject, serve_loop_end)                                                              \
   X(RECORDING_BEGIN, QUERY, Subject, serve_recording_begin)                                                  \
+  X(SETTLE, QUERY, Subject, serve_settle)                                                                    \
   X(MEASURE, QUERY, Measure, serve_measure)                                                                  \
   X(TRACE, QUERY, Subject, serve_trace)                                                                      \
   X(TRACE_TAKE, QUERY, Subject, serve_trace_take)                                                            \

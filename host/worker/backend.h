@@ -42,6 +42,8 @@ typedef struct {
 
 // A view into the hardware, for a device that has one.
 typedef struct {
+  // By clock_now, when the driver will have finished its own chores on the device.
+  double (*quiet_from)(void);
   // `names` follow one another, each ending with NUL.
   bool (*count)(const char *names, size_t count, const Pass *pass, double *values);
   void (*watch)(bool on);

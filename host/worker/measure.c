@@ -107,7 +107,8 @@ static bool leave_result_of_one_run(Measurement *measurement) {
 static bool repeat_in_silence(Measurement *measurement) {
   int output = dup(STDOUT_FILENO), nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
   bool ok = (output >= 0 && nowhere >= 0 && dup2(nowhere, STDOUT_FILENO) >= 0) || fail_errno("/dev/null");
-  ok = ok && take_samples(measurement) && read_sensors(measurement) && leave_result_of_one_run(measurement);
+  ok = ok && serve_settle(NULL) && take_samples(measurement) && read_sensors(measurement) &&
+       leave_result_of_one_run(measurement);
   bool is_restored = output >= 0 && dup2(output, STDOUT_FILENO) >= 0;
   ok = ok && (is_restored || fail_errno("standard output"));
   close(nowhere);

@@ -3,6 +3,7 @@
 #include "host/base/process.h"
 
 #include <math.h>
+#include <unistd.h>
 
 static bool has_sensors(const char *what) {
   return backend->sensors || fail(FAILURE_ERROR, "%s needs a GPU", what);
@@ -10,6 +11,16 @@ static bool has_sensors(const char *what) {
 
 bool serve_watch(const Request *request) {
   if (backend->sensors) backend->sensors->watch(((const Subject *)request)->value);
+  return true;
+}
+
+bool serve_settle(const Request *request) {
+  const double slice = 0.01;
+  (void)request;
+  for (double left; backend->sensors && (left = backend->sensors->quiet_from() - clock_now()) > 1e-4;) {
+    usleep((useconds_t)(1e6 * fmin(left, slice)));
+    atomic_fetch_add(&queue->heartbeat, 1); // no part of the work's timeout
+  }
   return true;
 }
 

@@ -52,10 +52,11 @@ __device__ void generate(T *to, u64 count, u64 sequence, u64 seed, Make make) {
 __global__ void random(u64 to, u64 count, u64 sequence, u64 seed, Wide min, Wide max, Wide last) {
 #if FRACTION_BITS
   const Value low = min, high = max, top = last, width = high - low;
-  generate<Draw>((T *)to, count, sequence, seed, [=](Draw draw) {
-    const Value value = fma(uniform(draw), width, low);
-    return T(fmin(value, top));
-  });
+  if (sizeof(T) == 2 && low == 0 && high == 1) // exact as it is, and eight to a pack leave no time to spare
+    generate<Draw>((T *)to, count, sequence, seed, [](Draw draw) { return T(uniform(draw)); });
+  else
+    generate<Draw>((T *)to, count, sequence, seed,
+                   [=](Draw draw) { return T(fmin(fma(uniform(draw), width, low), top)); });
 #else
   const u64 range = u64(last) - u64(min) + 1;
   if ((BITS)range == 0)

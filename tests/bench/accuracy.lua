@@ -73,6 +73,15 @@ gpu.table(rows, {
   { "wall", title = "wall (ms)", format = "%.1f" },
 })
 
+do
+  local from <close> = gpu.random("float", 1e8)
+  local to <close> = gpu.alloc("float", 1e8)
+  local function copy_time() return gpu.bench(function() to:copy(from) end).median end
+  local before = copy_time()
+  gpu.alloc("char", gpu.free_memory() // 4):free()
+  harness.report("a copy's time just after freeing a quarter of the memory", copy_time(), "s", "1%", { { "before", before } })
+end
+
 -- The peers time the second case, a spin of 2 µs, each in its own way.
 local peers = { "triton.do_bench", "triton.do_bench_cudagraph", "cupy", "kernel_tuner", "nvbench" }
 local errors, costs = {}, {}

@@ -7,7 +7,7 @@ local floor, cupy = harness.floor "copy", harness.peer("cupy", "copy")
 local function rate(amount, work, rounds)
   return amount / harness.median_of(rounds or 5, function()
     collectgarbage()
-    return harness.wall(work)
+    return gpu.time(work).wall -- which first lets the driver clear what was freed
   end)
 end
 

@@ -15,7 +15,7 @@ end
 
 ---@param given table
 function command.run(given)
-  collectgarbage "stop" -- the rows stay to the end, and walking them would take a third of the time
+  local _ <close> = util.collect_at(1000) -- the rows stay to the end, and walking them often would take long
   local runs, sweeps = util.map(given.files, function(path) return reader.read(path) end), {}
   for _, run in ipairs(runs) do
     for _, results in ipairs(reader.sweeps(run)) do

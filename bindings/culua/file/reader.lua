@@ -18,7 +18,7 @@ local reader = { FORMAT = 1 }
 ---@field size integer bytes, without a torn last line
 ---@field needs_newline? boolean
 
-local BATCH_LINES = 2048
+local BATCH_LINES = 512
 local STATUSES = { ok = true, skipped = true, compile = true, wrong = true, fault = true, timeout = true, error = true }
 
 -- For each type of record, its fields: a Lua type, with "?" if optional; or { type } for a table of such.
@@ -75,24 +75,35 @@ local SHAPES = {
   },
 }
 
----@param value any
+local SCALAR = { number = true, string = true, boolean = true }
+
+---Made once for each shape, since a file can have a million rows.
 ---@param shape string|table
----@return boolean
-local function fits(value, shape)
-  local kind = type(value)
-  if kind == shape then return true end
-  if type(shape) == "string" then
-    if shape:byte(-1) == 63 then return value == nil or fits(value, shape:sub(1, -2)) end
-    return shape == "scalar" and kind ~= "table" and kind ~= "nil" or math.type(value) == shape
+---@return fun(value: any): boolean?
+local function checker(shape)
+  if shape == "integer" then return function(value) return math.type(value) == "integer" end end
+  if shape == "scalar" then return function(value) return SCALAR[type(value)] end end
+  if type(shape) == "string" and shape:find "?$" then
+    local fits = checker(shape:sub(1, -2))
+    return function(value) return value == nil or fits(value) end
   end
-  if kind ~= "table" then return value == nil and shape.optional end
-  local count, item_shape = 0, shape[1]
-  for _, item in pairs(value) do
-    if type(item) ~= item_shape and not fits(item, item_shape) then return false end
-    count = count + 1
+  if type(shape) == "string" then return function(value) return type(value) == shape end end
+  local kinds, type, next = shape[1] == "scalar" and SCALAR or { [shape[1]] = true }, type, next
+  return function(value)
+    if type(value) ~= "table" then return value == nil and shape.optional end
+    local count = 0
+    for _, item in next, value do
+      if not kinds[type(item)] then return false end
+      count = count + 1
+    end
+    return #value == 0 or #value == count
   end
-  return #value == 0 or #value == count
 end
+
+local CHECKS = util.memoized(function(kind)
+  return SHAPES[kind]
+    and util.map(util.sorted_keys(SHAPES[kind]), function(field) return { field, checker(SHAPES[kind][field]) } end)
+end)
 
 ---Each takes a record that has its shape, and returns what else is wrong with it, if anything.
 ---@type table<string, fun(run: Run, record: table): string?>
@@ -120,7 +131,7 @@ function TAKE.device(run, record) run.devices[record.id] = record end
 function TAKE.sweep(run, record)
   local old, results = run.sweeps[record.number], Results.new(record)
   for _, name in ipairs(record.axes) do
-    if not fits(record.values[name], { "scalar" }) then return "the axis " .. name .. " has no values" end
+    if not checker { "scalar" }(record.values[name]) then return "the axis " .. name .. " has no values" end
   end
   if old and table.concat(old.axes, "\0") ~= table.concat(results.axes, "\0") then
     return "the sweep's axes have changed"
@@ -202,14 +213,16 @@ local function take(run, record)
       reader.FORMAT
     )
   end
-  if not SHAPES[record.type] then return "it is of no known type" end
-  for field, shape in pairs(SHAPES[record.type]) do
-    if not fits(record[field], shape) then return ("its '%s' is missing or of the wrong kind"):format(field) end
+  local checks = CHECKS[record.type]
+  if not checks then return "it is of no known type" end
+  for i = 1, #checks do
+    local field = checks[i][1]
+    if not checks[i][2](record[field]) then return ("its '%s' is missing or of the wrong kind"):format(field) end
   end
   return TAKE[record.type](run, record)
 end
 
----Lines are parsed a batch at a time, so that all cores can.
+---Lines are parsed a batch at a time, so that several cores can.
 ---@param file file*
 ---@param path string
 ---@return fun(): integer?, string?, table|false|nil
@@ -250,7 +263,7 @@ function reader.read(path, may_be_empty)
     return util.raise("cannot read %s%s", problem, core.realpath(reader.part_path(path, 1)) and advice or "")
   end
   local run = { path = path, headers = {}, files = {}, params = {}, devices = {}, sweeps = {}, modules = {}, size = 0 }
-  local _ <close> = util.collect_at(400) -- nearly all that is read stays
+  local _ <close> = util.collect_at(1000) -- nearly all that is read stays
   for number, line, record in decoded_lines(file, path) do
     local is_whole, is_blank = line:byte(-1) == 10, not record and not line:find "[^%s\239\187\191]"
     if not run.header and not is_blank and not (record and record.type == "run" and record.culua) then

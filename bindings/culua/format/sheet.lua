@@ -37,11 +37,11 @@ function sheet.column(title, rows, value, scale)
   end
   if not has_numbers and not has_others then return nil end
   local show, unit = units.column(least, scale)
-  local function text(row)
-    local each = value(row)
+  local texts = util.memoized(function(each)
     if each == nil then return nil end
     return type(each) == "number" and not is_whole and show(each) or units.label(each)
-  end
+  end)
+  local function text(row) return texts[value(row)] end
   return { title = scale and title:gsub("%%s", unit) or title, text = text, left = not has_numbers }
 end
 
@@ -61,12 +61,17 @@ end
 ---@return string[][] cells by column
 ---@return integer[] widths
 local function lay_out(content, escape)
-  local columns, widths, rows = {}, {}, content.rows
+  local columns, widths = util.map(content.columns, function(column) return { column.title } end), {}
+  local texts = util.map(content.columns, function(column) return column.text end)
+  for r, row in ipairs(content.rows) do -- a row at a time, while it is in the processor's cache
+    for c = 1, #texts do
+      columns[c][r + 1] = texts[c](row) or ""
+    end
+  end
   for c, column in ipairs(content.columns) do
-    local cells, padded, width, text_of = { column.title }, { [column.title] = "" }, 0, column.text
-    for r = 1, #rows do
-      local text = text_of(rows[r]) or ""
-      cells[r + 1], padded[text] = text, ""
+    local cells, padded, width = columns[c], {}, 0
+    for r = 1, #cells do
+      padded[cells[r]] = ""
     end
     for text in pairs(padded) do
       padded[text] = text:find "[^%w. %%]" and escape(text) or text
@@ -79,7 +84,7 @@ local function lay_out(content, escape)
     for r = 1, #cells do
       cells[r] = padded[cells[r]]
     end
-    columns[c], widths[c] = cells, width
+    widths[c] = width
   end
   return columns, widths
 end
@@ -175,10 +180,10 @@ end
 ---@param value fun(row: any, column: integer): any
 ---@return string
 function sheet.csv(titles, rows, value)
-  local lines, fields = { table.concat(util.map(titles, csv_field), ",") }, {}
+  local lines, fields, field_of = { table.concat(util.map(titles, csv_field), ",") }, {}, util.memoized(csv_field)
   for r, row in ipairs(rows) do
     for c = 1, #titles do
-      fields[c] = csv_field(value(row, c))
+      fields[c] = field_of[value(row, c)]
     end
     lines[r + 1] = table.concat(fields, ",")
   end

@@ -137,12 +137,7 @@ end
 ---@return Column[]
 function tabulate.axis_columns(results)
   return util.map(results.axes, function(name)
-    local labels = setmetatable({}, {
-      __index = function(known, value)
-        known[value] = units.label(value)
-        return known[value]
-      end,
-    })
+    local labels = util.memoized(units.label)
     return {
       title = name,
       text = function(row) return labels[row.params[name]] end,
@@ -155,10 +150,9 @@ end
 ---@return Column[]
 local function columns_of(results)
   local rows, columns = results.rows, tabulate.axis_columns(results)
-  local function add(title, value, scale, text)
-    local column = sheet.column(title, rows, value, scale)
-    if column and text then column.text = function(row) return value(row) and text(value(row), row) end end
-    columns[#columns + 1] = column
+  local function add(title, value, scale) columns[#columns + 1] = sheet.column(title, rows, value, scale) end
+  local function add_text(title, text, is_left)
+    columns[#columns + 1] = util.find(rows, text) and { title = title, text = text, left = is_left }
   end
   local function metric(key)
     return function(row) return row.metrics[key] end
@@ -166,9 +160,10 @@ local function columns_of(results)
   if (results.is_split or #util.sorted_keys(results.devices) > 1) and not util.index_of(results.axes, "device") then
     add("device", function(row) return row.device_id end)
   end
+  local counts = util.memoized(tostring)
   add("time (%s)", function(row) return row.time end, units.TIME)
-  add("±", function(row) return row.time and row.error / row.time end, nil, units.percent)
-  add("samples", function(row) return row.time and #row.samples end)
+  add_text("±", function(row) return row.time and units.percent(row.error / row.time) end)
+  add_text("samples", function(row) return row.time and counts[#row.samples] end)
   local names = results:metric_names()
   for _, rate in ipairs(RATES) do
     if names[rate.key] then add(rate.title, metric(rate.key), rate.scale) end
@@ -176,21 +171,19 @@ local function columns_of(results)
   end
   if results.baseline then
     names.speedup, names.speedup_error = nil, nil
-    add(
-      "speed-up",
-      metric "speedup",
-      nil,
-      function(ratio, row) return ("%.2f ± %.2f"):format(ratio, row.metrics.speedup_error) end
-    )
+    add_text("speed-up", function(row)
+      local metrics = row.metrics
+      return metrics.speedup and ("%.2f ± %.2f"):format(metrics.speedup, metrics.speedup_error)
+    end)
   end
   for _, name in ipairs(util.sorted_keys(names)) do
     add(name, metric(name))
   end
-  add("", function(row)
+  add_text("", function(row)
     local mark = row.status ~= "ok" and row.status or results.marks[row]
     if mark == "best" then mark = "<- best" end
     return #row.flags > 0 and (mark and mark .. ", " or "") .. table.concat(row.flags, ", ") or mark
-  end)
+  end, true)
   return columns
 end
 

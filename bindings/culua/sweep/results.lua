@@ -80,9 +80,10 @@ function Results.key(params) return core.encode(Results.plain_params(params)) en
 ---@param work? Work
 ---@return string
 function Results.group_key(by, params, work)
-  local key = tostring(params.device)
-  for _, name in ipairs(by or work and Results.WORK or {}) do
-    key = key .. "\0" .. units.label((by and params or work --[[@as table]])[name])
+  local key, names, values = params.device and units.label(params.device) or "", by or Results.WORK, by and params or work
+  for i = 1, values and #names or 0 do
+    local value = values and values[names[i]]
+    key = key .. "\0" .. (value == nil and "" or math.type(value) == "integer" and value or units.label(value))
   end
   return key
 end

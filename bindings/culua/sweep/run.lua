@@ -174,7 +174,7 @@ function run.sweep(spec)
     util.warn("%s: with no `search`, the budget takes the first %d points of each group", results.name, plan.budget.points)
   end
   local is_large = (results.points or 0) - #results.rows > LARGE_SWEEP
-  local _ <close> = is_large and util.collect_at(130) or nil
+  local _ <close> = is_large and util.collect_at(120) or nil
   local problem, kind = measure_all(sweep, list)
   random.seed_top_level(begun)
   results:rank()

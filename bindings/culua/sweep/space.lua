@@ -46,18 +46,22 @@ end
 
 ---The same for the same values of a dimension's axes, in any run.
 ---@param names string[]
----@param value_of fun(name: string): any
+---@param values table by name
 ---@return any
-local function key_of(names, value_of)
-  if #names == 1 then return units.plain(value_of(names[1])) end
-  return core.encode(util.map(names, function(name) return units.plain(value_of(name)) end))
+local function key_of(names, values)
+  if #names == 1 then return units.plain(values[names[1]]) end
+  return core.encode(util.map(names, function(name) return units.plain(values[name]) end))
 end
 
 ---@param dimension Dimension
 ---@param position integer
 ---@return any
 local function label_at(dimension, position)
-  return key_of(dimension.names, function(name) return dimension.values[name][position] end)
+  local values = {}
+  for name, list in pairs(dimension.values) do
+    values[name] = list[position]
+  end
+  return key_of(dimension.names, values)
 end
 
 ---@param a any
@@ -204,11 +208,12 @@ function Space.position(point, dimension) return point // dimension.stride % dim
 ---@param point integer
 ---@return table a new one each time
 function Space:params(point)
-  local params = {}
-  for _, dimension in ipairs(self.dimensions) do
-    local position = point // dimension.stride % dimension.size + 1
-    for name, values in pairs(dimension.values) do
-      params[name] = values[position]
+  local params, dimensions = {}, self.dimensions
+  for d = 1, #dimensions do
+    local dimension = dimensions[d]
+    local position, names = point // dimension.stride % dimension.size + 1, dimension.names
+    for n = 1, #names do
+      params[names[n]] = dimension.values[names[n]][position]
     end
   end
   return params
@@ -241,7 +246,7 @@ function Space:find(params)
         dimension.positions[label_at(dimension, position)] = position - 1
       end
     end
-    local label = key_of(dimension.names, function(name) return params[name] end)
+    local label = key_of(dimension.names, params)
     if not dimension.positions[label] then return nil end
     point = point + dimension.positions[label] * dimension.stride
   end
