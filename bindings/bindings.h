@@ -11,6 +11,7 @@ void open_arguments(lua_State *L);
 void open_system(lua_State *L);
 void open_json(lua_State *L);
 void open_device(lua_State *L);
+void open_scope(lua_State *L);
 void open_types(lua_State *L);
 void open_buffer(lua_State *L);
 void open_buffer_makers(lua_State *L);

@@ -48,7 +48,8 @@ static Wanted check_wanted(lua_State *L, const Buffer *got, const Type *scalar) 
   if (push_option(L, 3, "rtol")) wanted.rtol = check_real(L, -1, "rtol", 0);
   if (push_option(L, 3, "atol")) wanted.atol = check_real(L, -1, "atol", 0);
   if (lua_type(L, 2) == LUA_TNUMBER || lua_isboolean(L, 2)) {
-    if (!value_store(L, 2, scalar, (char *)&wanted.constant, &(Conversion){0}))
+    if (!value_store(L, 2, scalar, (char *)&wanted.constant,
+                     &(Conversion){.memory = (char *)&wanted.constant}))
       raise_mistake(L, "gpu.expect's wanted value: %s", failure()->message);
     return wanted;
   }

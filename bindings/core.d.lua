@@ -12,8 +12,8 @@
 ---@field variable fun(self: Image, number: integer, element: gpu.Element): gpu.Buffer
 
 ---@class Scope
----@field save fun(self: Scope, buffers: gpu.Buffer[]): integer
----@field restore fun(self: Scope): boolean
+---@field save fun(self: Scope, buffers: gpu.Buffer[])
+---@field restore fun(self: Scope, only_if_older?: boolean): boolean?
 
 ---@class Core
 ---@field version string
@@ -36,7 +36,7 @@
 ---@field text_width fun(text: string): integer
 ---@field digest fun(text: string): string
 ---@field lock fun(file: file*): boolean
----@field permissions fun(path: string): integer?, boolean?
+---@field stat fun(path: string): integer?, boolean?, integer?
 ---@field set_permissions fun(file: file*, permissions: integer): boolean?, string?
 ---@field truncate fun(file: file*, size: integer): boolean?
 ---@field make_folder fun(path: string): boolean?, string?

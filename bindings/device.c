@@ -1,10 +1,9 @@
-// The device's properties, the choice of it, and the scopes and limits that sweeps put on it.
-#include "bindings/buffer.h"
+// The device's properties, the choice of it, and the limits that sweeps put on it.
+#include "bindings/bindings.h"
 
 #include "host/base/process.h"
 #include "host/device/allocation.h"
 
-#define SCOPE_CLASS "scope"
 #define WATCH_CLASS "watch"
 
 // core.choose(device, sanitize), where device is "cpu" or a GPU's number.
@@ -106,75 +105,7 @@ static int core_count_buffers(lua_State *L) {
   return 2;
 }
 
-typedef struct {
-  uint64_t mark, end; // of the allocations that were saved
-  size_t saved_count;
-  Handle snapshot;
-  uint64_t generation;
-} Scope;
-
-// core.scope(): the buffers made until it is closed are freed then.
-static int core_scope(lua_State *L) {
-  Scope *scope = new_object(L, SCOPE_CLASS, sizeof *scope, 1);
-  scope->mark = scope_open();
-  return 1;
-}
-
-static int method_close(lua_State *L) {
-  Scope *scope = luaL_checkudata(L, 1, SCOPE_CLASS);
-  if (scope->generation == device_generation())
-    device_defer(&(Subject){REQUEST(FORGET, Subject), scope->snapshot}.head);
-  if (scope->mark) scope_close(scope->mark);
-  *scope = (Scope){0};
-  return 0;
-}
-
-// scope:save(buffers) copies the scope's own, and those of the list that are older, which it counts. The user
-// value keeps the roots of the second kind as its keys.
-static int method_save(lua_State *L) {
-  Scope *scope = luaL_checkudata(L, 1, SCOPE_CLASS);
-  size_t listed = lua_rawlen(L, 2), count = 0;
-  Address *older = lua_newuserdatauv(L, listed * sizeof *older, 0);
-  lua_newtable(L);
-  int roots = lua_gettop(L);
-  lua_gc(L, LUA_GCCOLLECT); // so that temporaries are neither copied nor missed later
-  for (size_t i = 0; i < listed; i++, lua_settop(L, roots)) {
-    lua_rawgeti(L, 2, (lua_Integer)i + 1);
-    Allocation *allocation = &((Buffer *)luaL_checkudata(L, -1, BUFFER_CLASS))->root->allocation;
-    if (allocation->serial >= scope->mark || !allocation_check(allocation)) continue;
-    buffer_push_root(L, roots + 1);
-    lua_pushvalue(L, -1);
-    if (lua_rawget(L, roots) != LUA_TNIL) continue;
-    check(L, allocation_address(allocation, &older[count++]));
-    lua_pop(L, 1);
-    lua_pushboolean(L, true);
-    lua_rawset(L, roots);
-  }
-  lua_setiuservalue(L, 1, 1);
-  check(L, scope_save(scope->mark, older, count, &scope->snapshot, &scope->end));
-  scope->generation = device_generation();
-  scope->saved_count = scope_count(scope->mark, scope->end, true);
-  lua_pushinteger(L, (lua_Integer)count);
-  return 1;
-}
-
-// Returns false if a saved buffer is gone.
-static int method_restore(lua_State *L) {
-  const Scope *scope = luaL_checkudata(L, 1, SCOPE_CLASS);
-  bool intact = scope->generation == device_generation() &&
-                scope_count(scope->mark, scope->end, true) == scope->saved_count;
-  lua_getiuservalue(L, 1, 1);
-  for (lua_pushnil(L); intact && lua_next(L, -2); lua_pop(L, 1))
-    intact = allocation_check(&((Buffer *)lua_touserdata(L, -2))->allocation);
-  if (intact)
-    check(L,
-          device_post_work(&(Subject){REQUEST(RESTORE, Subject), scope->snapshot}.head, (Origin){0}, NULL));
-  lua_pushboolean(L, intact);
-  return 1;
-}
-
 void open_device(lua_State *L) {
-  static const luaL_Reg methods[] = {{"save", method_save}, {"restore", method_restore}, {NULL, NULL}};
   static const luaL_Reg functions[] = {{"choose", core_choose},
                                        {"properties", core_properties},
                                        {"startup", core_startup},
@@ -182,11 +113,9 @@ void open_device(lua_State *L) {
                                        {"generation", core_generation},
                                        {"set_timeout", core_set_timeout},
                                        {"count_buffers", core_count_buffers},
-                                       {"scope", core_scope},
                                        {"watch", core_watch},
                                        {"conditions", core_conditions},
                                        {NULL, NULL}};
-  define_class(L, SCOPE_CLASS, (luaL_Reg[]){{"__close", method_close}, {NULL, NULL}}, methods);
   define_class(L, WATCH_CLASS, (luaL_Reg[]){{"__close", watch_close}, {NULL, NULL}}, NULL);
   luaL_setfuncs(L, functions, 0);
 }

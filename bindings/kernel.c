@@ -141,7 +141,7 @@ static void check_symbols(lua_State *L, const Kernel *kernel) {
   for (lua_Integer i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
     const Buffer *symbol = lua_touserdata(L, -1);
     if (!buffer_check_pointees(L, lua_gettop(L)))
-      raise_error(L, failure()->kind, "%s: the symbol %s: %s", kernel->name,
+      raise_error(L, failure()->kind, "%s: the symbol %s: %s; write that symbol again first", kernel->name,
                   symbol->allocation.variable->name, failure()->message);
   }
 }

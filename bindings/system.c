@@ -90,13 +90,14 @@ static int core_truncate(lua_State *L) {
   return luaL_fileresult(L, ftruncate(descriptor_of(L, 1), luaL_checkinteger(L, 2)) == 0, NULL);
 }
 
-// core.permissions(path) returns them and whether it is an ordinary file; or nothing.
-static int core_permissions(lua_State *L) {
+// core.stat(path) returns its permissions, whether it is an ordinary file, and when it changed; or nothing.
+static int core_stat(lua_State *L) {
   struct stat file;
   if (stat(luaL_checkstring(L, 1), &file) != 0) return 0;
   lua_pushinteger(L, file.st_mode & ACCESSPERMS);
   lua_pushboolean(L, S_ISREG(file.st_mode));
-  return 2;
+  lua_pushinteger(L, file.st_ctime);
+  return 3;
 }
 
 // core.set_permissions(file, permissions)
@@ -145,7 +146,7 @@ void open_system(lua_State *L) {
                                        {"digest", core_digest},
                                        {"lock", core_lock},
                                        {"truncate", core_truncate},
-                                       {"permissions", core_permissions},
+                                       {"stat", core_stat},
                                        {"set_permissions", core_set_permissions},
                                        {"make_folder", core_make_folder},
                                        {"change_folder", core_change_folder},

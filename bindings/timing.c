@@ -68,7 +68,7 @@ static int gpu_loop(lua_State *L) {
   enum { WORTH_WATCHING = 12 };
   enum { WORTH_TAKING_OVER = 300 }; // from an enclosing loop, whose steps then go one by one
   static int depth;
-  lua_Integer steps = check_whole(L, 1, "gpu.loop's count", 0, LUA_MAXINTEGER);
+  lua_Integer steps = check_whole(L, 1, "gpu.loop's count", LUA_MININTEGER, LUA_MAXINTEGER);
   check_callable(L, 2, "gpu.loop's second argument");
   bool announce = !device_is_recording() && steps >= (depth ? WORTH_TAKING_OVER : WORTH_WATCHING);
   lua_pushcfunction(L, run_steps);

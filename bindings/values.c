@@ -46,7 +46,10 @@ static bool store_integer_string(lua_State *L, int index, const Type *type, char
   return is_hex ? memcpy(to, &value, sizeof value) != NULL : refuse(L, index, type, "");
 }
 
-static bool store_integer(lua_State *L, int index, const Type *type, char *to) {
+static bool store_integer(lua_State *L, int index, const Type *type, char *to, const Conversion *conversion) {
+  // What reading a buffer gives can be written back.
+  if (conversion->memory && type->size == 8 && lua_isinteger(L, index))
+    return memcpy(to, &(lua_Integer){lua_tointeger(L, index)}, type->size);
   if (type->kind == TYPE_BOOL && lua_isboolean(L, index))
     return number_store_integer(type, lua_toboolean(L, index), to);
   if (lua_type(L, index) == LUA_TSTRING) return store_integer_string(L, index, type, to);
@@ -148,6 +151,37 @@ static bool check_field_names(lua_State *L, int index, const Type *type) {
   return true;
 }
 
+// Whether reading the memory would give the value at `index`, which is known to be one of the type.
+static bool reads_as(lua_State *L, int index, const Type *type, const char *memory) {
+  char *given = memset(lua_newuserdatauv(L, 2 * type->size, 0), 0, 2 * type->size),
+       *read = given + type->size;
+  bool same = value_store(L, index, type, given, &(Conversion){.memory = given});
+  if (same && memcmp(given, memory, type->size) != 0) {
+    value_push(L, type, memory, &(Conversion){0});
+    same = value_store(L, lua_gettop(L), type, read, &(Conversion){.memory = read}) &&
+           memcmp(given, read, type->size) == 0;
+  }
+  lua_settop(L, index);
+  return same;
+}
+
+// Reading a union gives all its members, and one such as a bool does not tell all its bits. So those that
+// another has spoiled are written again, and then all must agree.
+static bool reconcile_fields(lua_State *L, int index, const Type *type, char *to, Conversion *conversion) {
+  for (size_t i = 0; i < 2 * type->count; i++, lua_pop(L, 1)) {
+    Field field = type->fields[i % type->count];
+    lua_pushstring(L, field.name);
+    if (lua_rawget(L, index) == LUA_TNIL || reads_as(L, lua_gettop(L), field.type, to + field.offset))
+      continue;
+    if (i >= type->count)
+      return fail(FAILURE_ERROR,
+                  "the field '%s' of %s disagrees with another in the same union; give only one", field.name,
+                  type->name);
+    if (!value_store(L, lua_gettop(L), field.type, to + field.offset, conversion)) return false;
+  }
+  return true;
+}
+
 static bool store_fields(lua_State *L, int index, const Type *type, char *to, Conversion *conversion) {
   if (!check_field_names(L, index, type)) return false;
   for (size_t i = 0; i < type->count; i++) {
@@ -162,11 +196,11 @@ static bool store_fields(lua_State *L, int index, const Type *type, char *to, Co
     }
     lua_pop(L, 1);
   }
-  return true;
+  return !type->has_overlap || reconcile_fields(L, index, type, to, conversion);
 }
 
 bool value_store(lua_State *L, int index, const Type *type, char *to, Conversion *conversion) {
-  if (type_is_integer(type)) return store_integer(L, index, type, to);
+  if (type_is_integer(type)) return store_integer(L, index, type, to, conversion);
   if (type_is_number(type)) return store_real(L, index, type, to);
   luaL_checkstack(L, 8, NULL);
   if (type->kind == TYPE_POINTER) return store_pointer(L, index, type, to, conversion);

@@ -4,7 +4,7 @@
 #include "bindings/buffer.h"
 
 typedef struct {
-  const char *memory; // the start of what is being read or written,
+  const char *memory; // the start of what is being read or written, if that is a buffer,
   size_t offset;      // and where that lies in its root buffer
   int pointees;       // the stack index of a table from such offsets to buffers, or 0
   char path[160];     // after a failure, where in the value it was: ".layers[2].mua"

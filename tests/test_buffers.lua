@@ -21,11 +21,11 @@ test("integers keep their whole range, and refuse what is beyond it", function()
   end
 end)
 
-test("64-bit unsigned numbers take bit patterns but not small negatives", function()
+test("64-bit unsigned numbers take bit patterns, but as arguments not small negatives", function()
   local b = gpu.array("uint64_t", { 0x9E3779B97F4A7C15, 2 ^ 63, "0xFFFFFFFFFFFFFFFF", 7 })
   equal(b:read(), { 0x9E3779B97F4A7C15, math.mininteger, -1, 7 })
   equal({ b:min(), b:max() }, { 7, -1 })
-  fails(function() b[1] = -1 end, "out of its range")
+  fails(function() gpu.kernel "__global__ void k(size_t n) {}"(T.ONE)(-1) end, "out of its range", "0xFFFF")
   fails(function() b[1] = -1e15 end, "out of its range")
 end)
 

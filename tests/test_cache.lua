@@ -37,6 +37,10 @@ test("the key covers the source, the options, the architecture and every header"
   equal(compile(folder, "8"), "miss 24 ")
   T.write(folder .. "/k.cu", T.read(folder .. "/k.cu"):gsub("SIZE %* A", "SIZE"))
   equal(compile(folder, "8"), "miss 8 ")
+  T.write(folder .. "/a.h", '#if __has_include("extra.h")\n#undef SIZE\n#define SIZE 40\n#endif\n')
+  equal(compile(folder, "8"), "miss 8 ")
+  T.write(folder .. "/lib/extra.h", "")
+  equal(compile(folder, "8"), "miss 40 ")
 end)
 
 test("a damaged entry is compiled again", function()

@@ -198,6 +198,9 @@ test("shards merge into the whole, and gaps and duplicates are reported", functi
     "2 of 6 points missing: a=2 b=x; a=3 b=y"
   )
   T.contains(T.expect(0, folder, "$CULUA merge r.jsonl 1.jsonl --out twice.jsonl").err, "duplicate point")
+  local wider = "for i in 1 2; do culua exp/s.lua --seed 5 --axis a=7,8 --shard $i/2 --out w$i; done; $CULUA merge "
+  T.expect(0, folder, wider .. "w1 w2 [012].jsonl --out both")
+  T.contains(T.expect(3, folder, "$CULUA merge w1 [012].jsonl --out half").err, "other values on its axes")
   T.contains(T.expect(1, folder, "$CULUA merge r.jsonl --out all.jsonl").err, "exists")
   T.contains(
     T.expect(
@@ -308,6 +311,8 @@ test("rerun repeats all that a resumed file holds, and what was typed at the REP
   local folder, rerun = saved(), "; $CULUA rerun r.jsonl --device $DEVICE --overwrite --out again.jsonl"
   T.run(folder, "culua exp/s.lua --out r.jsonl --seed 5 --resume --axis a=7 --axis b=z" .. rerun)
   equal({ outcome(folder .. "/again.jsonl"), count_rows(folder .. "/r.jsonl") }, { outcome(folder .. "/r.jsonl"), 7 })
+  T.run(folder, "$CULUA rerun again.jsonl --device $DEVICE --out third.jsonl")
+  T.between(count_rows(folder .. "/third.jsonl"), 7, 12)
   local entries = { "local x, n = gpu.zeros('int', 1), 0", "n = n + 1", "n = n + 1", "n", "oops(", ")" }
   entries[#entries + 1] = "gpu.sweep { axes = { n = { _ } }, samples = 1, run = function() x:fill(1) end }"
   T.write(folder .. "/typed", table.concat(entries, "\n"))
@@ -321,4 +326,15 @@ test("the parts of a killed --devices run are found by any --resume", function()
   T.contains(T.expect(1, folder, "$CULUA report k.jsonl").err, "--resume collects")
   equal(T.expect(0, folder, "culua exp/s.lua --seed 5 --out k.jsonl --resume && ! ls | grep part").err, "1y 2y 3y ")
   equal(outcome(folder .. "/k.jsonl"), outcome(folder .. "/r.jsonl"))
+end)
+
+test("a header that has come to hide another is noticed", function()
+  local folder = T.folder {
+    ["s.lua"] = [[local k = gpu.kernel('#include "v.h"\n__global__ void k() {}', { include = "lib" })
+      gpu.sweep { axes = { i = { 1 } }, samples = 1, run = function() k { threads = 1 }() end }]],
+    ["lib/v.h"] = "// first",
+  }
+  T.expect(0, folder, "culua s.lua --out old; echo '// second' >v.h; culua s.lua --out new")
+  T.contains(T.expect(1, folder, "culua s.lua --out old --resume").err, "v.h now hides lib/v.h")
+  T.contains(T.run(folder, "$CULUA compare old new").out, "v.h was read, where only lib/v.h had been")
 end)

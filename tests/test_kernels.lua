@@ -234,19 +234,23 @@ test("flags mean what they do to nvcc, however they are spaced", function()
   } do
     equal({ job(flags).flags, job(flags).arch }, { { "-Xptxas=-O1", "-Xptxas=-dlcm=cg", "--maxrregcount=32" } })
   end
-  local mixed = job { "-D", "A", "-DT=unsigned int -DS=\"a -b\" --define-macro F(x)=x", "-I", "/usr", "-arch", "sm_90a" }
+  local mixed = job { "-D", "A", '-DT=unsigned int -DS="a -b" --define-macro F(x)=x', "-I", "/usr", "-arch", "sm_90a" }
   equal(mixed.defines, { { "A", "1" }, { "T", "unsigned int" }, { "S", '"a -b"' }, { "F(x)", "x" } })
   equal({ mixed.include, mixed.arch, mixed.flags }, { { "/usr" }, "sm_90a", {} })
+  local linked = job "-DA -DB -UA -m64 -ccbin g++ -lcudart -lm -L /opt -Xlinker -s -lineinfo"
+  equal({ linked.defines, linked.flags }, { { { "B", "1" } }, { "-lineinfo" } })
   equal(job("-gencode arch=compute_80,code=sm_80").arch, "sm_80")
-  local kernel = gpu.kernel("struct S { int a; }; __global__ void k(S s) {}", { flags = "-Xptxas -O3 -std c++17" })
-  equal(kernel.signature, "k(S s)")
+  local source = "struct S { int a; }; __global__ void k(S s) {}"
+  equal(gpu.kernel(source, { flags = "-Xptxas -O3 -std c++17" }).signature, "k(S s)")
 end)
 
 test("a kernel sees the same program on every device", function()
   local header = T.folder { ["first.h"] = "#define FIRST 3" } .. "/first.h"
-  local module = gpu.module(
+  local own = gpu.module(
     [[
 #include <cuda.h>
+#include <cinttypes>
+#include <cuda_fp16.h>
 #include <math_constants.h>
 __global__ void twin(int *x) { *x = 1; }
 __global__ void twin(float *x) { *x = 2; }
@@ -260,13 +264,13 @@ __global__ void all(int *x) {
   x[4] = __dp4a(0x01FF0203, 0x04050607, 100) + norm3df(2, 3, 6) + (CUDART_INF_F > 1e38f);
 #endif
 }]],
-    { flags = { "--pre-include", header } }
+    { flags = { "--pre-include", header }, defines = { value = 1 } }
   )
   local x, real = gpu.zeros("int", 5), gpu.zeros("float", 1)
-  fails(function() module:kernel "all"(ONE) end, "extern __shared__", "shared = ")
-  module:kernel "all" { grid = 1, block = 1, shared = 4 }(x)
-  module:kernel "_Z4twinPf"(ONE)(real)
+  fails(function() own:kernel "all"(ONE) end, "extern __shared__", "shared = ")
+  own:kernel "all" { grid = 1, block = 1, shared = 4 }(x)
+  own:kernel "_Z4twinPf"(ONE)(real)
   equal({ x:read(), real[1] }, { { 4, 5, 6, 3, 140 }, 2 })
-  fails(function() module:kernel "all" { 1, 1 } end, "by name, but the number 1 has none")
+  fails(function() own:kernel "all" { 1, 1 } end, "by name, but the number 1 has none")
   fails(function() gpu.kernel "#include <type_traits>" end, "<cuda/std/type_traits>")
 end)

@@ -151,10 +151,25 @@ test("a symbol that holds a lost pointer stops the launch until it is written ag
 end)
 
 test("a type that the module only points to has its layout", function()
-  local module = gpu.module "union U { int i; float f; };\n#pragma pack(1)\nstruct P { char c; int i; }; \z
+  local own = gpu.module "union U { int i; float f; };\n#pragma pack(1)\nstruct P { char c; int i; }; \z
     __global__ void k(U *u, P *p) {}"
-  local u, p = gpu.array(module:type "U", { { f = 1 } }), gpu.array(module:type "P", { { c = 1, i = 2 } })
-  module:kernel "k"(ONE)(u, p)
+  local u, p = gpu.array(own:type "U", { { f = 1 } }), gpu.array(own:type "P", { { c = 1, i = 2 } })
+  own:kernel "k"(ONE)(u, p)
   equal({ u[1].i, p:bytes() }, { 0x3F800000, "\1\2\0\0\0" })
-  fails(function() module:kernel "k"(ONE)(p, u) end, "expected U *")
+  fails(function() own:kernel "k"(ONE)(p, u) end, "expected U *")
+end)
+
+test("what is read can be written back, unions and the top of uint64_t included", function()
+  local V = gpu.module "#include <stdint.h>\n\z
+    struct V { int tag; union { int i; float f; bool b; }; union { char c[8]; uint64_t u; }; };":type "V"
+  for _, bits in ipairs { 42, 256, -1, 0x7F800001 } do
+    local v = gpu.array(V, { { tag = 0, i = bits, u = -1 } })
+    local before, element = v:bytes(), v[1]
+    v[1] = element
+    equal(v:bytes(), before)
+    element.i = 7
+    fails(function() v[1] = element end, "disagrees with another in the same union")
+  end
+  local unwritten = gpu.alloc("uint64_t", 2)
+  equal({ gpu.expect(unwritten, unwritten:read()), gpu.expect(unwritten, unwritten[1]) }, { true, true })
 end)

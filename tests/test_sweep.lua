@@ -142,7 +142,8 @@ test("a table on an axis is known by its label, wherever it stands", function()
     blocks[i] = { i, 2 }
   end
   equal(quick { axes = { block = blocks }, baseline = { block = { 9, 2 } } }.rows[9].metrics.speedup, 1)
-  local script = "local b = {} for i = 1, 9 do b[i] = { i, 2 } end gpu.sweep { run = print, axes = gpu.zip { b = b, c = b } }"
+  local script = "local b = {} for i = 1, 9 do b[i] = { i, 2 } end \z
+    gpu.sweep { run = print, axes = gpu.zip { b = b, c = b } }"
   T.matches(T.script(0, script, "--list --axis b=9x2 --format csv").out, "^b,c\n9x2,9x2\n$")
 end)
 
@@ -266,4 +267,46 @@ test("a point whose bytes raise is a row, and a group without its baseline is ex
   }
   equal(column(results.rows, "status"), { "ok", "ok", "error" })
   T.contains(tostring(results), "no speed-ups in a group", "by = {}")
+end)
+
+test("common's tables are put back in place, with what its pointers reach and through a fault", function()
+  local module = gpu.module "struct Ref { int *to; }; __constant__ int level; \z
+    __global__ void bump(Ref *r) { ++*r->to; }"
+  local level, relu, seen = module:symbol "level":fill(1), { name = "relu" }, {}
+  local function sweep(points, outside)
+    return quick {
+      axes = { op = { relu }, i = points },
+      common = function(group)
+        local d = { op = group.op, level = level, count = 0 }
+        d.ref = gpu.array(module:type "Ref", { { to = outside or gpu.zeros("int", 1) } })
+        function d.step() d.count = d.count + 1 end
+        return d
+      end,
+      setup = function(p, d)
+        d.step()
+        seen[#seen + 1], d.extra = ("%s %d %d %s"):format(d.op == relu, d.count, level[1], d.extra), true
+        level:fill(5)
+        if p.i == 0 then T.kernel "poke"(ONE)(gpu.zeros("int", 1), T.FAR) end
+        return d
+      end,
+      run = function(_, d) module:kernel "bump"(ONE)(d.ref) end,
+      check = function(_, d) return d.ref[1].to[1] == 1 end,
+    }.rows
+  end
+  equal(column(sweep({ 1, 2 }, gpu.zeros("int", 1)), "status"), { "ok", "ok" })
+  equal(column(sweep { 1, 0, 2 }, "status"), { "ok", "fault", "ok" })
+  equal(table.concat(seen, ","), ("true 1 1 nil"):rep(5, ","))
+end)
+
+test("in wall mode each sample has its variant's symbols afresh", function()
+  local results = quick {
+    mode = "wall",
+    axes = { block = { 1, 2 }, n = { 1, 2 } },
+    items = function(p) return p.n end,
+    kernel = function() return "__device__ int count; __global__ void bump() { count++; }" end,
+    run = function(_, _, bump) bump(ONE)() end,
+    metrics = function(_, _, _, bump) return { count = bump.module:symbol "count"[1] } end,
+  }
+  equal(results.rows[1].metrics.count, 1)
+  fails(function() results:best() end, "{ n = ... }")
 end)

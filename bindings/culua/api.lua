@@ -36,7 +36,7 @@ function gpu.source(path) end
 ---@field name? string The kernel, if there are several, or a template's instance: "sum<float, 256>".
 ---@field defines? table<string, number|string|boolean> Macros. A whole float is written as an integer. True is 1 and false 0: test them with #if.
 ---@field include? string|string[] Folders to look for headers in, relative to the script.
----@field flags? string|string[] As for nvcc: "--use_fast_math -Xptxas -O1", "-arch=sm_90a". Those for host code are ignored.
+---@field flags? string|string[] NVRTC's, spelt as for nvcc: "--use_fast_math -Xptxas -O1", "-arch=sm_90a". The usual ones for host code and linking are ignored.
 ---@field kernels? string[] Template instances for `module:kernel`.
 ---@field cache? boolean False compiles afresh, and stores nothing.
 
@@ -58,9 +58,9 @@ function Module:kernel(name) end
 ---@return gpu.Buffer
 function Module:symbol(name) end
 
----A struct, enum or typedef of the source, as an element type.
+---A struct, enum or typedef of the source, as an element type. For a built-in type that is its name.
 ---@param name string
----@return gpu.Type
+---@return gpu.Element
 function Module:type(name) end
 
 ---@class gpu.Type
@@ -151,6 +151,7 @@ function gpu.load(path) end
 
 ---Compares on the device, and raises with the count of mismatches and the first one.
 ---A value passes if |got - want| <= atol + rtol * |want|. Both default to 0. NaN never passes.
+---A number or table is first converted to the element type.
 ---@param got gpu.Buffer
 ---@param want gpu.Buffer|table|number
 ---@param options? { rtol?: number, atol?: number }
@@ -169,7 +170,7 @@ function gpu.free_memory() end
 ---@field pinned boolean Whether it is on the host.
 local Buffer = {}
 
----Its elements as a list.
+---Its elements as a list. Lua's integers are signed, so the top half of `uint64_t` reads as negative.
 ---@return table
 function Buffer:read() end
 
@@ -264,7 +265,8 @@ function gpu.bench(work, options) end
 ---@return { gpu: number, wall: number }
 function gpu.time(work) end
 
----The same as `for i = 1, count do step(i) end`, but work that repeats is replayed as a CUDA graph.
+---The same as `for i = 1, count do step(i) end`, but work that repeats is replayed as a CUDA graph. Here, as in
+---`gpu.time`, `gpu.bench` and `gpu.trace`, the function cannot yield.
 ---@param count integer
 ---@param step fun(i: integer)
 function gpu.loop(count, step) end

@@ -109,6 +109,8 @@ function axes.parse(name, text, original)
       util.append(values, many)
     elseif by_label[item] ~= nil then
       values[#values + 1] = by_label[item]
+    elseif item == "..." then
+      util.append(values, original)
     elseif number and (kinds.number or name == "device") then
       values[#values + 1] = math.tointeger(number) or number
     elseif kinds.string or name == "device" then

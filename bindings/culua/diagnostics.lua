@@ -127,8 +127,12 @@ function diagnostics.errors(log, text)
     elseif sign and #shown == 0 then
       return (
         "%s is host code (%s), which culua does not run; put all host code between `#ifndef __CUDACC_RTC__` "
-        .. "and `#endif`"
-      ):format(place(diagnostic.file, diagnostic.line, text), sign),
+        .. "and `#endif`%s"
+      ):format(
+        place(diagnostic.file, diagnostic.line, text),
+        sign,
+        sign:find "^a function" and ", or if device code calls it, mark it `__host__ __device__`" or ""
+      ),
         "compile"
     elseif not diagnostic.is_warning then
       shown[#shown + 1] = #shown < MOST_ERRORS and show(diagnostic, text) or #shown == MOST_ERRORS and "and more" or nil

@@ -7,6 +7,9 @@ local SHORT_NAMES = {
   ["gpu-architecture"] = "arch",
   ["generate-code"] = "arch",
   gencode = "arch",
+  code = "arch",
+  isystem = "I",
+  ["undefine-macro"] = "U",
   ["ptxas-options"] = "Xptxas",
   ["compiler-options"] = "Xcompiler",
   ["pre-include"] = "include",
@@ -14,8 +17,14 @@ local SHORT_NAMES = {
   debug = "g",
   ["expt-extended-lambda"] = "extended-lambda",
 }
----nvcc's, which concern host code only.
-local FOR_HOST = { O = true, g = true, Xcompiler = true, ["expt-relaxed-constexpr"] = true, ["extended-lambda"] = true }
+---nvcc's, which concern only host code and linking.
+local FOR_HOST = {}
+for name in
+  ("O g c x l L m64 shared ccbin cudart Xcompiler Xlinker default-stream Wno-deprecated-gpu-targets \z
+    expt-relaxed-constexpr extended-lambda"):gmatch "%S+"
+do
+  FOR_HOST[name] = true
+end
 
 ---@class Flag
 ---@field spelling string up to its value
@@ -27,8 +36,9 @@ local FOR_HOST = { O = true, g = true, Xcompiler = true, ["expt-relaxed-constexp
 ---@param words string[]
 local function split(text, words)
   local masked = text:gsub('%b""', function(quoted) return ("x"):rep(#quoted) end):gsub("%s%f[-]", "\0")
-  for first, last in masked:gmatch "()[^%z]+()" do
-    words[#words + 1] = text:sub(first, last - 1):match "^%s*(.*%S)"
+  local first = 1
+  for part in masked:gmatch "([^%z]*)%z?" do
+    words[#words + 1], first = text:sub(first, first + #part - 1):match "^%s*(.*%S)", first + #part + 1
   end
 end
 
@@ -36,9 +46,9 @@ end
 ---@return Flag
 local function read(word)
   if word:find "^sm_" then return { spelling = "-arch", name = "arch", value = word } end
-  local spelling, value = word:match "^(%-[DIU])%s*(.*)"
-  if not spelling then
-    spelling, value = word:match "^(%-O)(%d)$"
+  local spelling, value = word:match "^(%-[DIUL])%s*(.*)"
+  if word:find "^%-O%d$" or word:find "^%-lcu%a+$" or word == "-lm" then
+    spelling, value = word:sub(1, 2), word:sub(3)
   end
   if not spelling then
     spelling, value = word:match "^([^%s=]*)[%s=]*(.*)"
@@ -56,7 +66,7 @@ function flags.parse(texts)
   end
   while words[at] do
     local flag, following = read(words[at]), words[at + 1]
-    local takes_flags = flag.name == "Xptxas" or flag.name == "Xcompiler"
+    local takes_flags = flag.name:find "^X%l"
     local is_value = following and not following:find "^%-" and (flag.name == "arch" or not following:find "^sm_")
     if not flag.value and following and (takes_flags or is_value) then
       flag.value, at = following, at + 1

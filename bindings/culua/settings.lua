@@ -17,8 +17,7 @@
 ---@field root? string where `culua rerun` has unpacked the files that had absolute paths
 ---@field journal? Journal the results file being written
 ---@field earlier? Run the run that `culua rerun` repeats,
----@field replayed? table<string, Results> its sweeps by identity,
----@field widened table<string, boolean> and the axes for which it had the script's values as well as those of `--axis`
+---@field replayed? table<string, Results> and its sweeps by identity
 ---@field sweeps Results[] those run so far, if something needs them at the end
 ---@field keep_sweeps? boolean
 ---@field has_bad_rows? boolean
@@ -28,7 +27,6 @@ local settings = {
   format = "table",
   sets = {},
   axes = {},
-  widened = {},
   folder = require("culua.core").realpath(".") or ".",
   sweeps = {},
 }

@@ -181,7 +181,7 @@ end
 ---@param write fun(put: fun(text: string))
 function util.write_file(path, write)
   local target = core.realpath(path) or path
-  local permissions, is_ordinary = core.permissions(target)
+  local permissions, is_ordinary = core.stat(target)
   local is_special = permissions and not is_ordinary
   local draft = is_special and target or ("%s.%x.partial"):format(target, math.floor(core.now() * 1e9))
   local function check(ok, problem)

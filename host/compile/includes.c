@@ -59,11 +59,10 @@ static void follow(Survey *survey, const char *includer, const char *name, bool 
 }
 
 static void scan(Survey *survey, const char *includer, const char *text, int depth) {
-  for (const char *at = text; (at = strchr(at, '#'));) {
-    at += 1 + strspn(at + 1, " \t");
-    if (!starts_with(at, "include")) continue;
+  // What __has_include asks for counts too, and a mention in a comment does no harm.
+  for (const char *at = text; (at = strstr(at, "include"));) {
     at += strlen("include");
-    at += strspn(at, " \t");
+    at += strspn(at, " \t(");
     if (*at != '"' && *at != '<') continue;
     char *name = must(strndup(at + 1, strcspn(at + 1, "\">\n")));
     follow(survey, includer, name, *at == '"', depth);

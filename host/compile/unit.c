@@ -36,8 +36,8 @@ void unit_text(const Packet *job, Bytes *text) {
 }
 
 json_t *unit_stand_ins(void) {
-  static const char *const c_headers[] = {"assert", "float", "limits", "math",   "stddef",
-                                          "stdint", "stdio", "stdlib", "string", "time"};
+  static const char *const c_headers[] = {"assert", "float", "inttypes", "limits", "math", "stddef",
+                                          "stdint", "stdio", "stdlib",   "string", "time"};
   json_t *headers = must(json_object());
   for (const Embedded *file = embedded_files; file->path; file++)
     if (starts_with(file->path, stand_in_folder))

@@ -25,7 +25,7 @@ typedef struct {
   const char *symbol;
   void (*run_block)(const CpuBlock *block);
   void (*run_thread)(const CpuBlock *block, unsigned thread);
-  unsigned char *(*dynamic_shared)(void); // of the calling thread, if the kernel uses any
+  unsigned char *(*dynamic_shared)(void); // of the calling thread, if the module uses any
   const volatile void *variable;
   unsigned long bytes;
 } CpuExport;

@@ -53,7 +53,7 @@ static void add_exports(const json_t *info, Bytes *text) {
     bytes_printf(text, "  __culua::kernel<");
     add_address(entry, json_object_get(info, "entries"), text);
     bytes_printf(text, ", %d>(\"%s\", %d),\n", json_flag(entry, "synchronizes"), json_text(entry, "symbol"),
-                 json_count(entry, "dynamic_arrays") > 0);
+                 json_array_size(json_object_get(info, "dynamic_shared")) > 0);
   }
   FOR_EACH(global, json_object_get(info, "globals")) {
     const char *symbol = json_text(global, "symbol"), *name = json_text(global, "name");
@@ -137,9 +137,13 @@ static void add_versions(const Packet *job, const json_t *info, Bytes *text) {
 }
 
 bool cpu_translate(const Packet *job, Packet *result) {
+  static const char *const narrow_headers[] = {"cuda_fp16.h", "cuda_bf16.h"};
   Bytes text = {0};
   add_versions(job, result->info, &text);
   bytes_printf(&text, "#include <culua_device.hpp>\n");
+  for (size_t i = 0; i < COUNT_OF(narrow_headers); i++) // before the defines, which they must not see
+    if (json_object_get(json_object_get(job->info, "toolkit"), narrow_headers[i]))
+      bytes_printf(&text, "#include <%s>\n", narrow_headers[i]);
   unit_text(job, &text);
   add_exports(result->info, &text);
   bytes_clear(&result->image);

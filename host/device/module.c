@@ -180,3 +180,10 @@ void variable_remember(Variable *variable, size_t offset, size_t bytes, const vo
   for (size_t at = 0; at < bytes; at += size) memcpy(variable->written + offset + at, data, size);
   memset(variable->written + variable->bytes + offset, 1, bytes);
 }
+
+size_t variable_record_bytes(const Variable *variable) { return variable->written ? 2 * variable->bytes : 0; }
+
+void variable_recall(Variable *variable, const char *record, size_t bytes) {
+  free(variable->written);
+  variable->written = bytes ? memcpy(must(malloc(bytes)), record, bytes) : NULL;
+}

@@ -52,3 +52,6 @@ bool variable_address(Variable *variable, Address *address);
 // Keeps what the script wrote, repeating the `size` bytes of `data` over `bytes`, to write it again after a
 // fault.
 void variable_remember(Variable *variable, size_t offset, size_t bytes, const void *data, size_t size);
+// The size of `written`; and putting back an earlier copy of it.
+size_t variable_record_bytes(const Variable *variable);
+void variable_recall(Variable *variable, const char *record, size_t bytes);

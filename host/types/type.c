@@ -76,7 +76,8 @@ static const Type *array_of(const Type *element, size_t count) {
   if (type->name) return type;
   int base = (int)strcspn(element->name, "[");
   char *name = text_printf("%.*s[%zu]%s", base, element->name, count, element->name + base);
-  *type = (Type){TYPE_ARRAY, name, element->size * count, element, count, NULL, element->has_pointers};
+  *type =
+      (Type){TYPE_ARRAY, name, element->size * count, element, count, .has_pointers = element->has_pointers};
   return type;
 }
 
@@ -150,6 +151,8 @@ static void describe_fields(Type *type, const json_t *described) {
     fields[i].offset = json_integer_value(json_object_get(field, "at"));
     fields[i].type = field_type ? type_described(field_type) : NULL;
     type->has_pointers |= field_type && fields[i].type->has_pointers;
+    type->has_overlap |=
+        field_type && i && fields[i].offset < fields[i - 1].offset + (int64_t)fields[i - 1].type->size;
   }
   type->fields = fields;
 }

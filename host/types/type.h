@@ -38,6 +38,7 @@ struct Type {
   size_t count;        // of elements, or of fields
   const Field *fields;
   bool has_pointers;
+  bool has_overlap; // among its fields, as in a union
 };
 
 // A built-in type from its spelling, such as "const unsigned int *" or "float4"; or NULL.

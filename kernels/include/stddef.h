@@ -5,4 +5,5 @@
 namespace std {
 using ::ptrdiff_t;
 using ::size_t;
+typedef decltype(nullptr) nullptr_t;
 } // namespace std

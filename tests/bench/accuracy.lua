@@ -79,7 +79,7 @@ do
   local function copy_time() return gpu.bench(function() to:copy(from) end).median end
   local before = copy_time()
   gpu.alloc("char", gpu.free_memory() // 4):free()
-  harness.report("a copy's time just after freeing a quarter of the memory", copy_time(), "s", "1%", { { "before", before } })
+  harness.report("a copy, just after freeing a quarter of the memory", copy_time(), "s", "1%", { { "before", before } })
 end
 
 -- The peers time the second case, a spin of 2 µs, each in its own way.

@@ -70,8 +70,8 @@ local function run_parts(given, list, out)
   end
   for i, device in ipairs(list) do
     local shard = ("%d/%d"):format(outer.index + (i - 1) * outer.count, outer.count * #list)
-    pipes[i] =
-      assert(io.popen(command_line(given, device, shard, reader.part_path(out, i)) .. (i > 1 and " >/dev/null" or ""), "w"))
+    local command = command_line(given, device, shard, reader.part_path(out, i))
+    pipes[i] = assert(io.popen(command .. (i > 1 and " >/dev/null" or ""), "w"))
   end
   local _, _, kind = core.attempt(function()
     for _, pipe in ipairs(pipes) do

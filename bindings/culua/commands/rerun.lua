@@ -77,8 +77,9 @@ end
 local function join_axes(headers)
   for _, header in ipairs(headers) do
     for name in pairs(header.axes) do
-      local texts = util.map(headers, function(each) return each.axes[name] end)
-      settings.axes[name], settings.widened[name] = table.concat(texts, ","), #texts < #headers
+      local texts = util.map(headers, function(each) return each.axes[name] or "..." end)
+      local function is_first(text, i) return util.index_of(texts, text) == i and text or nil end
+      settings.axes[name] = table.concat(util.map(texts, is_first), ",")
     end
   end
 end

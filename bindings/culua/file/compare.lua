@@ -109,6 +109,10 @@ end
 function compare.show(old, new, format_name)
   local all, sheets, paired, regressions, matched = {}, {}, {}, 0, 0
   local changes = differences.of_runs(old, new)
+  for _, file in ipairs(new.files) do
+    local other = differences.namesake(old.files, file)
+    changes[#changes + 1] = other and ("%s was read, where only %s had been"):format(file.path, other)
+  end
   changes[#changes + 1] = differences.between("culua", old.header.culua, new.header.culua)
   changes[#changes + 1] = differences.between("the host", old.header.host, new.header.host)
   for _, results in ipairs(reader.sweeps(new)) do

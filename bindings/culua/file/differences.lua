@@ -42,6 +42,16 @@ end
 ---@return string
 local function file_key(file) return file.role == "script" and not file.typed and "\0script" or file.path end
 
+---@param files table[]
+---@param file table
+---@return string? path of a header with the same name in another folder, unless the files have this one too
+function differences.namesake(files, file)
+  local name = file.path:match "[^/]*$"
+  if file.role ~= "header" or util.find(files, function(each) return each.path == file.path end) then return nil end
+  local found = util.find(files, function(each) return each.role == "header" and each.path:match "[^/]*$" == name end)
+  return found and found.path
+end
+
 ---What would make their rows those of different experiments: sources, parameters, seed and device.
 ---@param old Run
 ---@param new Run

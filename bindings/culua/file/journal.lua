@@ -21,6 +21,8 @@ local util = require "culua.util"
 local Journal = {}
 Journal.__index = Journal
 
+local TIME_FORMAT = "!%Y-%m-%dT%H:%M:%SZ"
+
 ---@param record table
 ---@return string
 function Journal.line(record)
@@ -57,7 +59,7 @@ local function header()
     type = "run",
     format = reader.FORMAT,
     culua = core.version,
-    started = os.date "!%Y-%m-%dT%H:%M:%SZ",
+    started = os.date(TIME_FORMAT),
     host = (util.read_file "/proc/sys/kernel/hostname" or ""):match "%S+",
     folder = settings.folder:sub(#(settings.root or "") + 1),
     script_args = util.first(arg),
@@ -191,8 +193,16 @@ function Journal:commit()
   self:write(table.concat(held))
 end
 
+---A later point may read a header of its own, but one that is newer than the run has taken another's place.
 ---@param input Input
-function Journal:add_input(input) self:add(Journal.line(file_record(input))) end
+function Journal:add_input(input)
+  local record = file_record(input)
+  local hidden = self.earlier and differences.namesake(self.earlier.files, record)
+  if hidden and os.date(TIME_FORMAT, (select(3, core.stat(input.path)))) >= (self.earlier.header.started or "") then
+    self:refuse { ("%s now hides %s"):format(record.path, hidden) }
+  end
+  self:add(Journal.line(record))
+end
 
 ---@param name string
 ---@param value any

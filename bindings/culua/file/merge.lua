@@ -86,23 +86,24 @@ local function join_sweep(parts, problems)
   return joined, missing <= 0
 end
 
----Under the same `--axis`, all shards must have dealt out the same points.
----@param parts { results: Results, header: table }[]
+---Shards deal out the points between them, so those that had the same axes must make a whole.
+---@param parts { results: Results, shard?: string }[]
 ---@param problems string[]
 ---@return boolean
 local function check_same_axes(parts, problems)
-  local values = {}
+  local shares, counted = {}, {}
   for _, part in ipairs(parts) do
-    local overrides = part.header.shard and core.encode(part.header.axes) or part
-    values[overrides] = values[overrides] or part.results.last_values
-    if values[overrides] ~= part.results.last_values then
-      problems[#problems + 1] = part.results.name
-        .. " had other values on its axes, or another order, in each shard. A sweep that is split must not take them \z
-          from `pairs`, or from an earlier sweep's results"
-      return false
+    local values, shard = part.results.last_values or "", part.shard or "1/1"
+    if not counted[values .. shard] then
+      shares[values], counted[values .. shard] = (shares[values] or 0) + 1 / (tonumber(shard:match "%d+$") or 1), true
     end
   end
-  return true
+  local kinds = util.sorted_keys(shares)
+  if #kinds == 1 or not util.find(kinds, function(values) return shares[values] < 1 - 1e-9 end) then return true end
+  problems[#problems + 1] = parts[1].results.name
+    .. " had other values on its axes, or another order, in some shards. Give all the same --axis, and take no axis \z
+      from `pairs` or from an earlier sweep's results"
+  return false
 end
 
 ---@param runs Run[]
@@ -125,7 +126,7 @@ function merge.join(runs)
         parts[results.identity] = {}
         order[#order + 1] = parts[results.identity]
       end
-      table.insert(parts[results.identity], { results = results, header = run.header })
+      table.insert(parts[results.identity], { results = results, shard = run.header.shard })
     end
   end
   for number, each in ipairs(order) do

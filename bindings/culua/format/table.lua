@@ -104,8 +104,9 @@ function tabulate.notes(results)
   local notes = util.map(failures, function(failure, i)
     local others = failure.count > 1 and (" and %d more"):format(failure.count - 1) or ""
     return i <= MOST_NOTES
-        and ("%s at %s%s: %s"):format(
+        and ("%s%s%s%s: %s"):format(
           failure.row.status,
+          #results.axes > 0 and " at " or "",
           tabulate.point_name(failure.row, results.axes),
           others,
           failure.row.message

@@ -8,7 +8,7 @@ local util = require "culua.util"
 ---@field params table
 ---@field scope? Scope
 ---@field data any
----@field borrows? boolean whether that holds buffers or symbols from outside the sweep
+---@field copies? table<table, table>
 ---@field failure? { problem: any, kind: string }
 local Common = {}
 Common.__index = Common
@@ -18,48 +18,59 @@ Common.__index = Common
 ---@return Common
 function Common.new(make, params) return setmetatable({ make = make, params = params }, Common) end
 
----Copies plain tables, at any depth. Objects are shared.
----@param value any
----@param copies table
----@return any
-local function copy(value, copies)
-  if type(value) ~= "table" or getmetatable(value) then return value end
-  if copies[value] then return copies[value] end
-  local result = {}
-  copies[value] = result
-  for key, item in pairs(value) do
-    result[key] = type(item) == "table" and copy(item, copies) or item
+---Copies each table that the data leads to, other than culua's own objects and Lua's libraries.
+---@param data any
+---@return table<table, table> copies
+---@return gpu.Buffer[] buffers that they hold
+local function survey(data)
+  local copies, buffers, tables, seen = {}, {}, { { data } }, {}
+  for _, library in pairs(package.loaded) do
+    seen[library] = true
   end
-  return result
+  for _, holder in ipairs(tables) do
+    local copy = {}
+    for key, item in next, holder do
+      copy[key] = item
+      if type(item) == "table" and not seen[item] then
+        seen[item] = true
+        tables[#tables + 1] = not rawget(debug.getmetatable(item) or {}, "__name") and item or nil
+      elseif type(item) == "userdata" then
+        buffers[#buffers + 1] = item
+      end
+    end
+    copies[holder] = copy
+  end
+  return copies, buffers
 end
 
----@param data any
----@return gpu.Buffer[] buffers all that it holds, at any depth
-local function buffers_in(data)
-  local buffers, tables, seen = {}, { { data } }, {}
-  for _, holder in ipairs(tables) do
-    for _, item in next, holder do
-      if type(item) == "table" and not seen[item] then
-        tables[#tables + 1], seen[item] = item, true
-      end
-      if getmetatable(item) == "buffer" then buffers[#buffers + 1] = item end
+---In place, so that closures and comparisons see the same tables as before.
+---@param copies table<table, table>
+local function restore_tables(copies)
+  for holder, copy in pairs(copies) do
+    for key in next, holder do
+      if copy[key] == nil then rawset(holder, key, nil) end
+    end
+    for key, item in next, copy do
+      rawset(holder, key, item)
     end
   end
-  return buffers
 end
 
+---What came from outside is put back once more, for the next group.
 function Common:__close()
   local scope <close> = self.scope
-  local borrows = self.borrows
-  self.scope, self.data, self.borrows = nil, nil, nil
-  if scope and borrows then scope:restore() end -- for the next group
+  restore_tables(self.copies or {})
+  self.scope, self.data, self.copies = nil, nil, nil
+  if scope then scope:restore(true) end
 end
 
 function Common:build()
   local _ <close> = random.restart "common"
   self.scope = core.scope()
   self.data = self.make(util.merged(self.params))
-  self.borrows = self.scope:save(buffers_in(self.data)) > 0
+  local copies, buffers = survey(self.data)
+  self.copies = copies
+  self.scope:save(buffers)
   core.sync()
 end
 
@@ -77,7 +88,8 @@ function Common:fresh()
       core.rethrow(problem, kind)
     end
   end
-  return copy(self.data, {})
+  restore_tables(self.copies)
+  return self.data
 end
 
 return Common

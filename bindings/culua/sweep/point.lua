@@ -106,6 +106,7 @@ local function run_by_wall_clock(trial)
   local method = util.merged(plan.method, { cutoff = trial.cutoff })
   local _ <close> = core.watch()
   repeat
+    if #samples > 0 then trial.kernel = Variants.kernel(trial.variant) end -- with its variables as they were
     local common = trial.common:fresh()
     local _ <close> = core.scope()
     local _ <close> = random.restart "point"

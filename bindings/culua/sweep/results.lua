@@ -80,7 +80,8 @@ function Results.key(params) return core.encode(Results.plain_params(params)) en
 ---@param work? Work
 ---@return string
 function Results.group_key(by, params, work)
-  local key, names, values = params.device and units.label(params.device) or "", by or Results.WORK, by and params or work
+  local key = params.device and units.label(params.device) or ""
+  local names, values = by or Results.WORK, by and params or work
   for i = 1, values and #names or 0 do
     local value = values and values[names[i]]
     key = key .. "\0" .. (value == nil and "" or math.type(value) == "integer" and value or units.label(value))
@@ -175,6 +176,14 @@ function Results:rank()
   return self
 end
 
+---@param axis string
+---@param these gpu.Row[]
+---@param those gpu.Row[]
+---@return boolean
+local function tells_apart(axis, these, those)
+  return not util.find(those, function(row) return row.params[axis] == these[1].params[axis] end)
+end
+
 local END_OF_LIST = setmetatable({ listed = true }, {
   __tostring = function() return "--list ends at results:best(), since what follows depends on the times" end,
 })
@@ -198,7 +207,8 @@ function Results:best(wanted)
     if #part.rows > 0 and found then
       util.raise(
         "the rows fall into groups that solve different problems; say which, as in results:best { %s = ... }",
-        self.by and self.by[1] or self.axes[1]
+        util.find(self.by or self.axes, function(name) return tells_apart(name, found.rows, part.rows) end)
+          or self.axes[1]
       )
     end
     found = #part.rows > 0 and part or found

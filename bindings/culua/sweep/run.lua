@@ -171,7 +171,7 @@ function run.sweep(spec)
   core.sync() -- a fault in earlier work is not the first point's
   resume(sweep)
   if plan.search == "all" and results.points and results.points < count_points({}, list) then
-    util.warn("%s: with no `search`, the budget takes the first %d points of each group", results.name, plan.budget.points)
+    util.warn("%s has no `search`, so its budget takes the first points of each group", results.name)
   end
   local is_large = (results.points or 0) - #results.rows > LARGE_SWEEP
   local _ <close> = is_large and util.collect_at(120) or nil

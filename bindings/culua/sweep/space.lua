@@ -120,7 +120,6 @@ local function override(dimension, name)
   local original = dimension.values[name]
   local given = axes.parse(name, settings.axes[name], original)
   if #given == 0 then util.usage("--axis %s gives no values", name) end
-  if settings.widened[name] then given = util.append(util.first(original), given) end
   if #dimension.names == 1 then
     dimension.values[name] = given
     return
