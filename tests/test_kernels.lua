@@ -238,7 +238,7 @@ test("flags mean what they do to nvcc, however they are spaced", function()
   equal(mixed.defines, { { "A", "1" }, { "T", "unsigned int" }, { "S", '"a -b"' }, { "F(x)", "x" } })
   equal({ mixed.include, mixed.arch, mixed.flags }, { { "/usr" }, "sm_90a", {} })
   local linked = job "-DA -DB -UA -m64 -ccbin g++ -lcudart -lm -L /opt -Xlinker -s -lineinfo"
-  equal({ linked.defines, linked.flags }, { { { "B", "1" } }, { "-lineinfo" } })
+  equal({ linked.defines, linked.flags }, { { { "B", "1" } }, { "-U=A", "-lineinfo" } })
   equal(job("-gencode arch=compute_80,code=sm_80").arch, "sm_80")
   local source = "struct S { int a; }; __global__ void k(S s) {}"
   equal(gpu.kernel(source, { flags = "-Xptxas -O3 -std c++17" }).signature, "k(S s)")

@@ -80,8 +80,9 @@ local function add_flag(flag, job)
   local macro, body = value:match "^([%a_][^=]*)=?(.*)"
   if flag.name == "D" and macro then
     table.insert(job.defines, { macro, value:find "=" and body or "1" })
-  elseif flag.name == "U" and util.find(job.defines, function(define) return define[1] == value end) then
+  elseif flag.name == "U" then
     job.defines = util.map(job.defines, function(define) return define[1] ~= value and define or nil end)
+    util.append(job.flags, flags.spell(flag))
   elseif flag.name == "I" and flag.value then
     add_include(value, job)
   elseif flag.name == "include" and flag.value then

@@ -13,6 +13,9 @@ local device, out = " --device " .. gpu.device.id .. " ", harness.scratch .. "/m
 
 local seconds, output = harness.command(harness.culua .. device .. script .. " --out " .. out)
 harness.report("a point of 100,000, its 10 samples included", seconds / POINTS, "s", "0.3 ms")
+-- Samples cost almost nothing on the CPU device, which leaves culua's own share.
+local own = harness.command(("%s --device cpu %s --out %s.cpu"):format(harness.culua, script, out))
+harness.report("the same on the CPU device", own / POINTS, "s", "0.3 ms")
 harness.report("peak memory of that sweep", 1024 * tonumber(output:match "(%d+)\n$"), "B", "200 MB")
 harness.report(
   "resuming it",
