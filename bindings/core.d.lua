@@ -13,7 +13,8 @@
 
 ---@class Scope
 ---@field save fun(self: Scope, buffers: gpu.Buffer[])
----@field restore fun(self: Scope, only_if_older?: boolean): boolean?
+---@field restore_older fun(self: Scope): boolean
+---@field restore_own fun(self: Scope): boolean
 
 ---@class Core
 ---@field version string

@@ -4,27 +4,34 @@
 
 #define SCOPE_CLASS "scope"
 
-// The user value of one that was saved has the roots of the older buffers as its keys. For a module's
-// variable the value is what the script had written to it.
 typedef struct {
-  uint64_t mark, end; // of the allocations that were saved
+  uint64_t mark, end; // of its own allocations that were saved
   size_t saved_count;
-  bool has_older;
-  Handle snapshot;
+  Handle own, older; // snapshots, or 0
   uint64_t generation;
 } Scope;
 
+// The user values of one that was saved map root buffers to what the host knew of their contents: each older
+// one to what the script had written to it, if it is a module's variable; and any with pointers to their
+// pointees.
+enum { SCOPE_OLDER = 1, SCOPE_POINTEES = 2 };
+
 // core.scope(): the buffers made until it is closed are freed then.
 static int core_scope(lua_State *L) {
-  Scope *scope = new_object(L, SCOPE_CLASS, sizeof *scope, 1);
+  Scope *scope = new_object(L, SCOPE_CLASS, sizeof *scope, 2);
   scope->mark = scope_open();
   return 1;
 }
 
+static void forget(const Scope *scope, Handle snapshot) {
+  if (snapshot && scope->generation == device_generation())
+    device_defer(&(Subject){REQUEST(FORGET, Subject), snapshot}.head);
+}
+
 static int method_close(lua_State *L) {
   Scope *scope = luaL_checkudata(L, 1, SCOPE_CLASS);
-  if (scope->generation == device_generation())
-    device_defer(&(Subject){REQUEST(FORGET, Subject), scope->snapshot}.head);
+  forget(scope, scope->own);
+  forget(scope, scope->older);
   if (scope->mark) scope_close(scope->mark);
   *scope = (Scope){0};
   return 0;
@@ -49,55 +56,96 @@ static void find_roots(lua_State *L, int list) {
   lua_replace(L, list);
 }
 
+static void save_pointees(lua_State *L, int roots) {
+  lua_newtable(L);
+  int saved = lua_gettop(L);
+  for (lua_pushnil(L); lua_next(L, roots); lua_settop(L, saved + 1)) {
+    const Buffer *root = lua_touserdata(L, saved + 1);
+    if (!root->type->has_pointers && !root->holds_pointers) continue;
+    lua_pushvalue(L, saved + 1);
+    lua_newtable(L);
+    int copy = lua_gettop(L), pointees = pointees_push(L, saved + 1);
+    for (lua_pushnil(L); pointees && lua_next(L, pointees);) lua_rawseti(L, copy, lua_tointeger(L, -2));
+    lua_settop(L, copy);
+    lua_rawset(L, saved);
+  }
+  lua_setiuservalue(L, 1, SCOPE_POINTEES);
+}
+
+static void save_older(lua_State *L, Scope *scope, int roots, size_t most) {
+  size_t count = 0;
+  Address *addresses = lua_newuserdatauv(L, most * sizeof *addresses, 0);
+  lua_newtable(L);
+  int saved = lua_gettop(L);
+  for (lua_pushnil(L); lua_next(L, roots); lua_pop(L, 1)) {
+    Allocation *allocation = &((Buffer *)lua_touserdata(L, -2))->allocation;
+    const Variable *variable = allocation->variable;
+    if (allocation->serial >= scope->mark || !allocation_check(allocation)) continue;
+    check(L, allocation_address(allocation, &addresses[count++]));
+    lua_pushvalue(L, -2);
+    lua_pushlstring(L, variable ? variable->written : NULL, variable ? variable_record_bytes(variable) : 0);
+    lua_rawset(L, saved);
+  }
+  lua_setiuservalue(L, 1, SCOPE_OLDER);
+  check(L, !count || allocations_save(addresses, count, &scope->older));
+}
+
 // scope:save(buffers) copies the scope's own, and the older ones that the list leads to.
 static int method_save(lua_State *L) {
   Scope *scope = luaL_checkudata(L, 1, SCOPE_CLASS);
-  size_t count = 0;
   luaL_checktype(L, 2, LUA_TTABLE);
   lua_settop(L, 2);
   lua_pushvalue(L, 2);
   find_roots(L, 3);
-  Address *older = lua_newuserdatauv(L, lua_rawlen(L, 2) * sizeof *older, 0);
-  lua_newtable(L);
   lua_gc(L, LUA_GCCOLLECT); // so that temporaries are neither copied nor missed later
-  for (lua_pushnil(L); lua_next(L, 3); lua_pop(L, 1)) {
-    Allocation *allocation = &((Buffer *)lua_touserdata(L, -2))->allocation;
-    const Variable *variable = allocation->variable;
-    if (allocation->serial >= scope->mark || !allocation_check(allocation)) continue;
-    check(L, allocation_address(allocation, &older[count++]));
-    lua_pushvalue(L, -2);
-    lua_pushlstring(L, variable ? variable->written : NULL, variable ? variable_record_bytes(variable) : 0);
-    lua_rawset(L, 5);
-  }
-  lua_setiuservalue(L, 1, 1);
-  check(L, scope_save(scope->mark, older, count, &scope->snapshot, &scope->end));
   scope->generation = device_generation();
+  save_pointees(L, 3);
+  save_older(L, scope, 3, lua_rawlen(L, 2));
+  check(L, scope_save(scope->mark, &scope->own, &scope->end));
   scope->saved_count = scope_count(scope->mark, scope->end, true);
-  scope->has_older = count > 0;
   return 0;
 }
 
-// scope:restore(only_if_older) returns false if a saved buffer is gone.
-static int method_restore(lua_State *L) {
+static void restore(lua_State *L, const Scope *scope, bool is_own) {
+  Subject request = {REQUEST(RESTORE, Subject), is_own ? scope->own : scope->older};
+  check(L, device_post_work(&request.head, (Origin){0}, NULL));
+  lua_getiuservalue(L, 1, SCOPE_POINTEES);
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+    const Buffer *root = lua_touserdata(L, -2);
+    if ((root->allocation.serial >= scope->mark) == is_own)
+      pointees_replace(L, lua_gettop(L) - 1, 0, buffer_bytes(root), lua_gettop(L), 0);
+  }
+}
+
+// Each of these two returns false if a saved buffer is gone.
+static int method_restore_older(lua_State *L) {
   const Scope *scope = luaL_checkudata(L, 1, SCOPE_CLASS);
-  if (lua_toboolean(L, 2) && !scope->has_older) return 0;
-  bool intact = scope->generation == device_generation() &&
-                scope_count(scope->mark, scope->end, true) == scope->saved_count;
-  lua_getiuservalue(L, 1, 1);
-  for (lua_pushnil(L); scope->has_older && lua_next(L, -2); lua_pop(L, 1)) {
+  bool intact = scope->generation == device_generation();
+  lua_getiuservalue(L, 1, SCOPE_OLDER);
+  for (lua_pushnil(L); scope->older && lua_next(L, -2); lua_pop(L, 1)) {
     const Allocation *allocation = &((Buffer *)lua_touserdata(L, -2))->allocation;
     intact = intact && allocation_check(allocation);
     if (allocation->variable) variable_recall(allocation->variable, lua_tostring(L, -1), lua_rawlen(L, -1));
   }
-  if (intact)
-    check(L,
-          device_post_work(&(Subject){REQUEST(RESTORE, Subject), scope->snapshot}.head, (Origin){0}, NULL));
+  if (intact && scope->older) restore(L, scope, false);
+  lua_pushboolean(L, intact);
+  return 1;
+}
+
+static int method_restore_own(lua_State *L) {
+  const Scope *scope = luaL_checkudata(L, 1, SCOPE_CLASS);
+  bool intact = scope->generation == device_generation() &&
+                scope_count(scope->mark, scope->end, true) == scope->saved_count;
+  if (intact) restore(L, scope, true);
   lua_pushboolean(L, intact);
   return 1;
 }
 
 void open_scope(lua_State *L) {
-  static const luaL_Reg methods[] = {{"save", method_save}, {"restore", method_restore}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"save", method_save},
+                                     {"restore_older", method_restore_older},
+                                     {"restore_own", method_restore_own},
+                                     {NULL, NULL}};
   define_class(L, SCOPE_CLASS, (luaL_Reg[]){{"__close", method_close}, {NULL, NULL}}, methods);
   lua_pushcfunction(L, core_scope);
   lua_setfield(L, -2, "scope");

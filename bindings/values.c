@@ -151,17 +151,26 @@ static bool check_field_names(lua_State *L, int index, const Type *type) {
   return true;
 }
 
-// Whether reading the memory would give the value at `index`, which is known to be one of the type.
-static bool reads_as(lua_State *L, int index, const Type *type, const char *memory) {
-  char *given = memset(lua_newuserdatauv(L, 2 * type->size, 0), 0, 2 * type->size),
-       *read = given + type->size;
-  bool same = value_store(L, index, type, given, &(Conversion){.memory = given});
-  if (same && memcmp(given, memory, type->size) != 0) {
+// Writes the value on top over a copy of the memory, which it pushes. NULL on failure.
+static const char *store_over_copy(lua_State *L, const Type *type, const char *memory) {
+  int value = lua_gettop(L);
+  lua_newtable(L);
+  char *copy = memcpy(lua_newuserdatauv(L, type->size, 0), memory, type->size);
+  return value_store(L, value, type, copy, &(Conversion){.memory = copy, .pointees = value + 1}) ? copy
+                                                                                                 : NULL;
+}
+
+// Whether reading the memory would give the value on top, which is known to be one of the type.
+static bool reads_as(lua_State *L, const Type *type, const char *memory) {
+  int top = lua_gettop(L);
+  luaL_checkstack(L, 8, NULL);
+  const char *given = store_over_copy(L, type, memory), *read = memory;
+  if (given && memcmp(given, memory, type->size) != 0) {
     value_push(L, type, memory, &(Conversion){0});
-    same = value_store(L, lua_gettop(L), type, read, &(Conversion){.memory = read}) &&
-           memcmp(given, read, type->size) == 0;
+    read = store_over_copy(L, type, memory);
   }
-  lua_settop(L, index);
+  bool same = given && read && memcmp(given, read, type->size) == 0;
+  lua_settop(L, top);
   return same;
 }
 
@@ -171,8 +180,7 @@ static bool reconcile_fields(lua_State *L, int index, const Type *type, char *to
   for (size_t i = 0; i < 2 * type->count; i++, lua_pop(L, 1)) {
     Field field = type->fields[i % type->count];
     lua_pushstring(L, field.name);
-    if (lua_rawget(L, index) == LUA_TNIL || reads_as(L, lua_gettop(L), field.type, to + field.offset))
-      continue;
+    if (lua_rawget(L, index) == LUA_TNIL || reads_as(L, field.type, to + field.offset)) continue;
     if (i >= type->count)
       return fail(FAILURE_ERROR,
                   "the field '%s' of %s disagrees with another in the same union; give only one", field.name,

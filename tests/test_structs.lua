@@ -173,3 +173,15 @@ test("what is read can be written back, unions and the top of uint64_t included"
   local unwritten = gpu.alloc("uint64_t", 2)
   equal({ gpu.expect(unwritten, unwritten:read()), gpu.expect(unwritten, unwritten[1]) }, { true, true })
 end)
+
+test("unions with pointers and padding can be written back", function()
+  local own = gpu.module "struct N { N *next; int *data; union { struct { int *p; int n; } a; \z
+    struct { int *p; long long n; } b; }; };"
+  local nodes, x = gpu.zeros(own:type "N", 1), gpu.zeros("int", 1)
+  nodes[1] = { next = nodes, data = x, b = { p = x, n = 1 << 40 } }
+  nodes[1] = nodes[1]
+  equal(nodes[1].b.n, 1 << 40)
+  x:free()
+  nodes[1] = { next = nodes, data = gpu.null, a = { p = gpu.null, n = 2 } }
+  equal(nodes[1].a.n, 2)
+end)

@@ -310,3 +310,26 @@ test("in wall mode each sample has its variant's symbols afresh", function()
   equal(results.rows[1].metrics.count, 1)
   fails(function() results:best() end, "{ n = ... }")
 end)
+
+test("common's data is put back though a point repoints it or frees part of it, and may be const", function()
+  local module = gpu.module "struct Ref { int *to; }; __constant__ const int lut[2] = { 3, 4 }; \z
+    __global__ void bump(Ref *r) { *r->to += lut[threadIdx.x]; }"
+  local outside = gpu.zeros("int", 1)
+  local ref = gpu.array(module:type "Ref", { { to = outside } })
+  package.loaded.own_module = { points = 0 }
+  local results = quick {
+    axes = { does = { "repoints", "frees", "nothing" } },
+    common = function()
+      return { ref = ref, own = gpu.zeros("int", 1), lut = module:symbol "lut", state = require "own_module" }
+    end,
+    setup = function(p, d)
+      d.state.points = d.state.points + 1
+      if p.does == "repoints" then d.ref[1] = { to = gpu.zeros("int", 1) } end
+      if p.does == "frees" then d.own:free() end
+      return d
+    end,
+    run = function(_, d) module:kernel "bump"(ONE)(d.ref) end,
+    check = function(_, d) return d.ref[1].to[1] == 3 and d.state.points == 1 end,
+  }
+  equal({ column(results.rows, "status"), outside[1] }, { { "ok", "ok", "ok" }, 0 })
+end)

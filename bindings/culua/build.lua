@@ -56,7 +56,7 @@ function Build:finish()
   show_warnings(log, self.text)
   local _, toolkit = core.toolkit()
   for _, header in ipairs(info.headers or {}) do
-    if header.path:sub(1, #toolkit) ~= toolkit then inputs.read(header.path, "header") end
+    if header.path:sub(1, #toolkit) ~= toolkit then inputs.read(header.path, "header", nil, self.job.include) end
   end
   info.headers = nil
   self.info, nvrtc_version = info, info.nvrtc

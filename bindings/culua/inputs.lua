@@ -8,6 +8,7 @@ local util = require "culua.util"
 ---@field path? string absolute; none for text that was typed
 ---@field role "script"|"module"|"source"|"header"
 ---@field module? string the name that `require` was given
+---@field searched? string[] the folders that a header was looked for in
 ---@field text string
 
 local inputs = {
@@ -28,11 +29,15 @@ end
 ---@param name string
 ---@param role string
 ---@param module? string
+---@param searched? string[]
 ---@return string? text
 ---@return string? problem
-function inputs.read(name, role, module)
+function inputs.read(name, role, module, searched)
   local text, problem = util.read_file(name)
-  if text then inputs.add { name = name, path = core.realpath(name), role = role, module = module, text = text } end
+  local path = core.realpath(name)
+  if text then
+    inputs.add { name = name, path = path, role = role, module = module, searched = searched, text = text }
+  end
   return text, problem
 end
 

@@ -17,7 +17,8 @@
 ---@field root? string where `culua rerun` has unpacked the files that had absolute paths
 ---@field journal? Journal the results file being written
 ---@field earlier? Run the run that `culua rerun` repeats,
----@field replayed? table<string, Results> and its sweeps by identity
+---@field replayed? table<string, Results> its sweeps by identity,
+---@field replays_visited? boolean and whether those were never meant to have all the points of their axes
 ---@field sweeps Results[] those run so far, if something needs them at the end
 ---@field keep_sweeps? boolean
 ---@field has_bad_rows? boolean

@@ -182,7 +182,7 @@ end
 function util.write_file(path, write)
   local target = core.realpath(path) or path
   local permissions, is_ordinary = core.stat(target)
-  local is_special = permissions and not is_ordinary
+  local is_special = permissions and not (is_ordinary and core.realpath(path)) -- /dev/stdout may lead to no name
   local draft = is_special and target or ("%s.%x.partial"):format(target, math.floor(core.now() * 1e9))
   local function check(ok, problem)
     if not ok then util.raise("cannot write %s: %s", path, (problem:gsub("^.*partial: ", ""))) end
@@ -190,7 +190,7 @@ function util.write_file(path, write)
   end
   local file = check(io.open(draft, "wb"))
   local ok, problem, kind = core.attempt(function()
-    if is_ordinary then check(core.set_permissions(file, permissions --[[@as integer]])) end
+    if permissions and not is_special then check(core.set_permissions(file, permissions)) end
     write(function(text) check(file:write(text)) end)
     check(file:close())
     if not is_special then check(os.rename(draft, target)) end

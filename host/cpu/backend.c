@@ -123,7 +123,11 @@ static bool find_global(void *module, const char *symbol, Address *address, size
   const CpuExport *exported = find_export(module, symbol);
   *address = (uintptr_t)exported->variable;
   *bytes = exported->bytes;
-  return true;
+  // On a GPU the host can write even a const variable, and restoring does.
+  size_t before = *address % getpagesize();
+  return !*address ||
+         mprotect((char *)exported->variable - before, before + *bytes, PROT_READ | PROT_WRITE) == 0 ||
+         fail_errno("mprotect");
 }
 
 static bool occupancy(void *function, const Shape *shape, int *blocks_per_sm) {

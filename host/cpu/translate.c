@@ -94,7 +94,7 @@ static bool run_compiler(const Packet *job, const json_t *info) {
       "c++", "unit.cpp", "-o", "unit.so", "-std=c++17", "-O2", "-march=native", "-shared", "-fPIC", "-pipe", "-w",
       "-nostdinc", "-fno-exceptions", "-fno-rtti", "-fno-strict-aliasing", "-fno-math-errno", "-fno-gnu-unique",
       "-fno-extern-tls-init", "-fno-threadsafe-statics", "-fvisibility=hidden", "-ffp-contract=fast", "-fpermissive",
-      "-Wfatal-errors", "-Wl,--no-undefined", "-nodefaultlibs", "-lm", "-lc", "-lgcc", "-isystem", "."};
+      "-Wfatal-errors", "-Wl,--no-undefined,-z,separate-code", "-nodefaultlibs", "-lm", "-lc", "-lgcc", "-isystem", "."};
   // clang-format on
   Bytes command = {0};
   bytes_append(&command, fixed, sizeof fixed);
@@ -137,13 +137,14 @@ static void add_versions(const Packet *job, const json_t *info, Bytes *text) {
 }
 
 bool cpu_translate(const Packet *job, Packet *result) {
-  static const char *const narrow_headers[] = {"cuda_fp16.h", "cuda_bf16.h"};
   Bytes text = {0};
   add_versions(job, result->info, &text);
   bytes_printf(&text, "#include <culua_device.hpp>\n");
-  for (size_t i = 0; i < COUNT_OF(narrow_headers); i++) // before the defines, which they must not see
-    if (json_object_get(json_object_get(job->info, "toolkit"), narrow_headers[i]))
-      bytes_printf(&text, "#include <%s>\n", narrow_headers[i]);
+  FOR_EACH(header, json_object_get(result->info, "headers")) { // before the defines, which they must not see
+    const char *name = basename(json_text(header, "path"));
+    if (strcmp(name, "cuda_fp16.h") == 0 || strcmp(name, "cuda_bf16.h") == 0)
+      bytes_printf(&text, "#include <%s>\n", name);
+  }
   unit_text(job, &text);
   add_exports(result->info, &text);
   bytes_clear(&result->image);

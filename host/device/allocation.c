@@ -2,6 +2,7 @@
 
 #include "host/device/pinned.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 static LIST_HEAD(, Allocation) live; // newest first
@@ -102,18 +103,23 @@ size_t scope_count(uint64_t mark, uint64_t end, bool with_pinned) {
   return count;
 }
 
-bool scope_save(uint64_t mark, const Address *older, size_t older_count, Handle *snapshot, uint64_t *end) {
-  if (!device_info() || !device_await(device_ticket())) return false;
-  *end = next_serial;
-  Address *addresses = (Address *)device_queue()->staging;
-  if (older_count + scope_count(mark, *end, true) > STAGING_BYTES / sizeof *addresses)
+bool allocations_save(const Address *addresses, size_t count, Handle *snapshot) {
+  if (count > STAGING_BYTES / sizeof *addresses)
     return fail(FAILURE_LIMIT, "more than %zu buffers are too many to restore",
                 STAGING_BYTES / sizeof *addresses);
-  size_t count = 0;
-  for (; count < older_count; count++) addresses[count] = older[count];
-  for (Allocation *each = LIST_FIRST(&live); each && each->serial >= mark; each = LIST_NEXT(each, link))
-    if (each->generation == device_generation()) addresses[count++] = each->address;
+  if (!device_info() || !device_await(device_ticket())) return false;
+  if (count) memcpy(device_queue()->staging, addresses, count * sizeof *addresses);
   const Reply *reply = device_call_value(REQUEST_SAVE, count);
   if (reply) *snapshot = reply->value;
   return reply != NULL;
+}
+
+bool scope_save(uint64_t mark, Handle *snapshot, uint64_t *end) {
+  Bytes addresses = {0};
+  *end = next_serial;
+  for (Allocation *each = LIST_FIRST(&live); each && each->serial >= mark; each = LIST_NEXT(each, link))
+    if (each->generation == device_generation()) bytes_append(&addresses, &each->address, sizeof(Address));
+  bool ok = allocations_save((Address *)addresses.data, COUNT_IN(Address, &addresses), snapshot);
+  bytes_free(&addresses);
+  return ok;
 }

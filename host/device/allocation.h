@@ -37,6 +37,8 @@ uint64_t scope_open(void);
 void scope_close(uint64_t mark);
 // Counts the allocations made from `mark` up to `end` whose device memory is usable.
 size_t scope_count(uint64_t mark, uint64_t end, bool with_pinned);
-// Copies the memory of all that were made since the mark, and of the older ones at these addresses.
-// REQUEST_RESTORE and REQUEST_FORGET take the handle.
-bool scope_save(uint64_t mark, const Address *older, size_t older_count, Handle *snapshot, uint64_t *end);
+// Copies the memory of the allocations at these addresses. REQUEST_RESTORE and REQUEST_FORGET take the
+// handle.
+bool allocations_save(const Address *addresses, size_t count, Handle *snapshot);
+// The same for all that were made since the mark.
+bool scope_save(uint64_t mark, Handle *snapshot, uint64_t *end);

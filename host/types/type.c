@@ -144,15 +144,17 @@ const char *type_spelling(size_t i) { return i < COUNT_OF(scalars) ? scalars[i].
 
 static void describe_fields(Type *type, const json_t *described) {
   type->count = json_array_size(described);
+  int64_t end = 0;
   Field *fields = must(calloc(type->count + 1, sizeof *fields));
   for (size_t i = 0; i < type->count; i++) {
     const json_t *field = json_array_get(described, i), *field_type = json_object_get(field, "type");
     fields[i].name = must(strdup(json_string_value(json_object_get(field, "name"))));
     fields[i].offset = json_integer_value(json_object_get(field, "at"));
     fields[i].type = field_type ? type_described(field_type) : NULL;
-    type->has_pointers |= field_type && fields[i].type->has_pointers;
-    type->has_overlap |=
-        field_type && i && fields[i].offset < fields[i - 1].offset + (int64_t)fields[i - 1].type->size;
+    if (!field_type) continue;
+    type->has_pointers |= fields[i].type->has_pointers;
+    type->has_overlap |= fields[i].offset < end;
+    end = fields[i].offset + (int64_t)fields[i].type->size;
   }
   type->fields = fields;
 }

@@ -102,9 +102,9 @@ function devices.run(given)
   local list = check_devices(given.devices)
   if given.overwrite then os.remove(out) end
   local status = run_parts(given, list, out)
-  local run, problems, is_complete = merge.collect_parts(out)
-  if not is_complete and not settings.shard and (status == 0 or status == 3) then
-    merge.report(problems)
+  local run, mismatches = merge.collect_parts(out)
+  if #mismatches > 0 and not settings.shard and (status == 0 or status == 3) then
+    merge.report(mismatches)
     status = 3
   end
   local sweeps = util.map(run and reader.sweeps(run) or {}, function(results) return results.rows[1] and results end)

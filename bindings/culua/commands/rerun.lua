@@ -96,6 +96,8 @@ function command.run(given)
   if given.out then out = given.out:find "^/" and given.out or home .. "/" .. given.out end
   settings.seed, settings.sets, settings.timeout = header.seed, header.sets, header.timeout
   settings.replayed = select(2, reader.list(old))
+  settings.replays_visited = header.shard ~= nil
+    or util.find(old.headers, function(each) return core.encode(each.axes) ~= core.encode(header.axes) end) ~= nil
   join_axes(old.headers)
   settings.earlier, settings.quiet, settings.format = old, true, given.format
   options.choose_device(given.device)

@@ -134,9 +134,7 @@ function command.run(given, parser, arguments)
   local chunks = util.map(given.e, function(code) return script.load_text(code, "(command line)") end)
   local main = path and script.load_file(path)
   if given.out and not given.list then
-    if core.realpath(require("culua.file.reader").part_path(given.out, 1)) then
-      require("culua.file.merge").collect_parts(given.out)
-    end
+    if given.resume then require("culua.file.merge").collect_parts(given.out) end
     settings.journal = require("culua.file.journal").open(
       given.out,
       given.resume and "resume" or given.overwrite and "overwrite" or "new"

@@ -93,12 +93,11 @@ local function counterpart(old, results)
     return other
       and table.concat(util.sorted_keys(other.values), "\0") == table.concat(util.sorted_keys(results.values), "\0")
   end
-  local in_place = old.sweeps[results.number]
-  if has_axes(in_place) and in_place.name == results.name then return in_place end
-  for _, number in ipairs(util.sorted_keys(old.sweeps)) do
-    if old.sweeps[number].name == results.name and has_axes(old.sweeps[number]) then return old.sweeps[number] end
-  end
-  return has_axes(in_place) and in_place or nil
+  local list, by_identity = reader.list(old)
+  if has_axes(by_identity[results.identity]) then return by_identity[results.identity] end
+  return util.find(list, function(each) return each.name == results.name and has_axes(each) end)
+    or has_axes(old.sweeps[results.number]) and old.sweeps[results.number]
+    or nil
 end
 
 ---Prints the comparison.

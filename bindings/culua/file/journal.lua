@@ -193,13 +193,15 @@ function Journal:commit()
   self:write(table.concat(held))
 end
 
----A later point may read a header of its own, but one that is newer than the run has taken another's place.
+---A later point may read a header of its own. But one that is newer than the run, and is found before one that the
+---run had read, has taken its place.
 ---@param input Input
 function Journal:add_input(input)
   local record = file_record(input)
   local hidden = self.earlier and differences.namesake(self.earlier.files, record)
-  if hidden and os.date(TIME_FORMAT, (select(3, core.stat(input.path)))) >= (self.earlier.header.started or "") then
-    self:refuse { ("%s now hides %s"):format(record.path, hidden) }
+  if hidden and util.index_of(input.searched or {}, core.realpath(util.folder_of(inputs.locate(hidden)))) then
+    local is_newer = os.date(TIME_FORMAT, (select(3, core.stat(input.path)))) >= (self.earlier.header.started or "")
+    self:refuse { is_newer and ("%s now hides %s"):format(record.path, hidden) or nil }
   end
   self:add(Journal.line(record))
 end

@@ -86,24 +86,36 @@ local function join_sweep(parts, problems)
   return joined, missing <= 0
 end
 
----Shards deal out the points between them, so those that had the same axes must make a whole.
----@param parts { results: Results, shard?: string }[]
----@param problems string[]
----@return boolean
-local function check_same_axes(parts, problems)
-  local shares, counted = {}, {}
+---@param rows gpu.Row[]
+---@param values table<string, any[]>
+---@return integer count of the rows that lie on these axes
+local function count_on(rows, values)
+  for name, list in pairs(values) do
+    local on_axis = {}
+    for _, value in ipairs(list) do
+      on_axis[value] = true
+    end
+    rows = util.map(rows, function(row) return on_axis[row.params[name]] and row end)
+  end
+  return #rows
+end
+
+---Shards deal out the points between them, so each set of axes that one of them had must be there in full.
+---@param joined Results
+---@param parts Results[]
+---@return string? problem
+local function check_same_axes(joined, parts)
+  local versions = {}
   for _, part in ipairs(parts) do
-    local values, shard = part.results.last_values or "", part.shard or "1/1"
-    if not counted[values .. shard] then
-      shares[values], counted[values .. shard] = (shares[values] or 0) + 1 / (tonumber(shard:match "%d+$") or 1), true
+    versions[core.encode(part.last_values)] = part
+  end
+  for _, part in pairs(#util.sorted_keys(versions) > 1 and versions or {}) do
+    if count_on(joined.rows, part.last_values) < (part.points or 0) then
+      return joined.name
+        .. " had other values on its axes, or another order, in some shards. Give all the same --axis, and take no \z
+          axis from `pairs` or from an earlier sweep's results"
     end
   end
-  local kinds = util.sorted_keys(shares)
-  if #kinds == 1 or not util.find(kinds, function(values) return shares[values] < 1 - 1e-9 end) then return true end
-  problems[#problems + 1] = parts[1].results.name
-    .. " had other values on its axes, or another order, in some shards. Give all the same --axis, and take no axis \z
-      from `pairs` or from an earlier sweep's results"
-  return false
 end
 
 ---@param runs Run[]
@@ -126,13 +138,14 @@ function merge.join(runs)
         parts[results.identity] = {}
         order[#order + 1] = parts[results.identity]
       end
-      table.insert(parts[results.identity], { results = results, shard = run.header.shard })
+      table.insert(parts[results.identity], results)
     end
   end
   for number, each in ipairs(order) do
-    local results, is_whole = join_sweep(util.map(each, function(part) return part.results end), problems)
-    results.number, joined.sweeps[number] = number, results
-    is_complete = check_same_axes(each, problems) and is_complete and is_whole
+    local results, is_whole = join_sweep(each, problems)
+    local mismatch = check_same_axes(results, each)
+    results.number, joined.sweeps[number], problems[#problems + 1] = number, results, mismatch
+    is_complete = is_complete and is_whole and not mismatch
   end
   -- The last header is the one that `rerun` follows, and it is to run the whole.
   joined.header = util.merged(joined.headers[#joined.headers])
@@ -178,28 +191,30 @@ end
 ---Moves the rows that the processes of --devices wrote, also in a run that was killed, into the one file.
 ---@param out string
 ---@return Run?
----@return string[] problems
----@return boolean is_complete
+---@return string[] mismatches among the parts' axes
 function merge.collect_parts(out)
   local paths = { out }
   while core.realpath(reader.part_path(out, #paths)) do
     paths[#paths + 1] = reader.part_path(out, #paths)
   end
+  ---@type Run[]
   local runs = util.map(paths, function(path)
     local file <close> = io.open(path, "rb")
     util.lock(file, out)
     local run = file and #paths > 1 and reader.read(path, true)
     return run and run.header and run or nil
   end)
-  local joined, problems, is_complete = nil, {}, true
-  if runs[1] then
-    joined, problems, is_complete = merge.join(runs)
-    merge.write(joined, out)
-  end
+  local joined = runs[1] and merge.join(runs)
+  if joined then merge.write(joined, out) end
   for i = #paths, 2, -1 do
     os.remove(paths[i])
   end
-  return joined, problems, is_complete
+  ---@type table<string, Results>[]
+  local parts = util.map(runs, function(run) return run.path ~= out and select(2, reader.list(run)) or nil end)
+  return joined,
+    util.map(joined and reader.list(joined) or {}, function(results)
+      return check_same_axes(results, util.map(parts, function(part) return part[results.identity] end))
+    end)
 end
 
 ---@param problems string[]

@@ -138,8 +138,8 @@ function TAKE.sweep(run, record)
   end
   results.positions, results.rows, results.devices =
     old and old.positions or {}, old and old.rows or {}, old and old.devices or {}
-  results.last_values = core.encode(record.values)
-  results.is_mixed = old and (old.is_mixed or old.last_values ~= results.last_values)
+  results.last_values = core.object(util.merged(record.values))
+  results.is_mixed = old and (old.is_mixed or core.encode(old.values) ~= core.encode(record.values))
   run.sweeps[record.number] = results
 end
 

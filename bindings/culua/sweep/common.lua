@@ -24,8 +24,8 @@ function Common.new(make, params) return setmetatable({ make = make, params = pa
 ---@return gpu.Buffer[] buffers that they hold
 local function survey(data)
   local copies, buffers, tables, seen = {}, {}, { { data } }, {}
-  for _, library in pairs(package.loaded) do
-    seen[library] = true
+  for name in ("_G coroutine debug gpu io math os package string table utf8"):gmatch "%S+" do
+    seen[package.loaded[name]] = true
   end
   for _, holder in ipairs(tables) do
     local copy = {}
@@ -61,7 +61,7 @@ function Common:__close()
   local scope <close> = self.scope
   restore_tables(self.copies or {})
   self.scope, self.data, self.copies = nil, nil, nil
-  if scope then scope:restore(true) end
+  if scope then scope:restore_older() end
 end
 
 function Common:build()
@@ -79,7 +79,7 @@ end
 function Common:fresh()
   if not self.make then return nil end
   if self.failure then core.rethrow(self.failure.problem, self.failure.kind) end
-  if self.scope and not self.scope:restore() then self:__close() end
+  if self.scope and not (self.scope:restore_own() and self.scope:restore_older()) then self:__close() end
   if not self.scope then
     local ok, problem, kind = core.attempt(self.build, self)
     if not ok then

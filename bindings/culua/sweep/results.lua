@@ -28,7 +28,7 @@ local util = require "culua.util"
 ---@field stopped? string why it ended early
 ---@field is_split? boolean over several devices by --devices
 ---@field is_mixed? boolean whether its rows come from runs with different values on the axes
----@field last_values? string the values of the last of those runs, encoded
+---@field last_values? table<string, any[]> the values of the last of those runs
 ---@field positions? table<string, integer> of the rows by point, while a file is being read
 local Results = { __name = "results", WORK = { "bytes", "flops", "items" } }
 Results.__index = Results

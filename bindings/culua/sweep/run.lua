@@ -62,7 +62,7 @@ local function run_groups(sweep, list)
     local runner <close> = Runner.new(sweep, group, deadline)
     if plan.search ~= "all" then
       runner:search(visited(replayed and replayed.rows or earlier_rows, plan, group), replayed ~= nil)
-    elseif replayed and (plan.budget.seconds or replayed.is_mixed or settings.earlier.header.shard) then
+    elseif replayed and (plan.budget.seconds or settings.replays_visited) then
       runner:run(visited(replayed.rows, plan, group))
     else
       runner:run(runner:deal(util.first(group.points, plan.budget.points)))
