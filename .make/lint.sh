@@ -14,5 +14,5 @@ files '*.lua' | xargs luacheck --quiet --no-color
 files '*.sh' '*.bash' .ci/run | xargs shellcheck
 files '*.py' | xargs pyflakes3
 "$checker" --check . --checklevel Warning --logpath "$build/lua-types"
-files '*.c' | xargs -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- -std=gnu11 -Wall -Wextra "$@" 2>"$build/tidy.log" ||
+files '*.c' | xargs -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- -std=gnu11 -Wall -Wextra -fopenmp "$@" 2>"$build/tidy.log" ||
   { grep -v 'warnings\? generated' "$build/tidy.log" >&2; exit 1; }

@@ -100,13 +100,16 @@ static int core_encode(lua_State *L) {
   return 1;
 }
 
+static int threads_for(size_t lines) {
+  enum { WORTH_THREADS = 256, MOST_THREADS = 4 }; // more would only spin while Lua takes the records
+  int cores = lines < WORTH_THREADS ? 1 : process_cores();
+  return cores < MOST_THREADS ? cores : MOST_THREADS;
+}
+
 // core.decode_lines(lines) parses a list of texts on several cores. One that is not JSON gives false.
 static int core_decode_lines(lua_State *L) {
-  enum { WORTH_THREADS = 256, MOST_THREADS = 4 }; // more would only spin while Lua takes the records
   luaL_checktype(L, 1, LUA_TTABLE);
   size_t count = lua_rawlen(L, 1);
-  int cores = count < WORTH_THREADS ? 1 : process_cores(),
-      threads = cores < MOST_THREADS ? cores : MOST_THREADS;
   struct {
     const char *text;
     size_t size;
@@ -116,7 +119,7 @@ static int core_decode_lines(lua_State *L) {
     luaL_argcheck(L, lua_rawgeti(L, 1, (lua_Integer)i + 1) == LUA_TSTRING, 1, "strings expected");
     lines[i].text = lua_tolstring(L, -1, &lines[i].size);
   }
-#pragma omp parallel for num_threads(threads)
+#pragma omp parallel for num_threads(threads_for(count))
   for (size_t i = 0; i < count; i++)
     lines[i].value = json_loadb(lines[i].text, lines[i].size, JSON_ALLOW_NUL, NULL);
   lua_createtable(L, (int)count, 0);
@@ -124,7 +127,7 @@ static int core_decode_lines(lua_State *L) {
     json_push(L, lines[i].value ? lines[i].value : json_false());
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
-#pragma omp parallel for num_threads(threads)
+#pragma omp parallel for num_threads(threads_for(count))
   for (size_t i = 0; i < count; i++) json_decref(lines[i].value);
   return 1;
 }

@@ -261,3 +261,11 @@ test("results files with any field changed are read and reported, or refused", f
     )
   end
 end)
+
+fuzz(
+  "compiler flags",
+  function() return '-O3 -Xptxas -O1,-v -DS="a -b" -D F(x)=x -UF -I /usr -gencode code=sm_80 -std c++17' end,
+  { "-", "=", " ", '"', ",", "-I", "-D", "-Xptxas", "sm_", "--pre-include " },
+  300,
+  function(text) require("culua.source").job("", { flags = text }, "gpu.kernel") end
+)
