@@ -93,8 +93,10 @@ size_t check_element_count(lua_State *L, int data, const Type *type) {
     return lua_rawlen(L, data) / type->size;
   }
   if (!lua_istable(L, data)) raise_expected(L, data, "the data", "a list of elements or a string of bytes");
-  // A hole or an index 0 would otherwise drop elements silently.
-  size_t count = lua_rawlen(L, data);
+  // An index 0, or one past a hole, would otherwise be dropped silently. A hole alone fails as a nil element.
+  size_t count = lua_rawlen(L, data), keys = 0;
+  for (lua_pushnil(L); lua_next(L, data); lua_pop(L, 1)) keys++;
+  if (keys == count) return count;
   for (lua_pushnil(L); lua_next(L, data); lua_pop(L, 1))
     if (!lua_isinteger(L, -2) || (size_t)lua_tointeger(L, -2) - 1 >= count)
       raise_mistake(

@@ -102,9 +102,12 @@ static bool store_pointer(lua_State *L, int index, const Type *type, char *to, C
 }
 
 bool values_store(lua_State *L, int list, const Type *type, size_t count, char *to, Conversion *conversion) {
-  for (size_t i = 0; i < count; i++, to += type->size) {
-    lua_rawgeti(L, list, (lua_Integer)i + 1);
-    if (!value_store(L, lua_gettop(L), type, to, conversion)) return within(conversion, NULL, i);
+  bool is_real = type_is_number(type) && !type_is_integer(type);
+  for (size_t i = 0, item = lua_gettop(L) + 1; i < count; i++, to += type->size) {
+    bool is_number = lua_rawgeti(L, list, (lua_Integer)i + 1) == LUA_TNUMBER;
+    bool is_stored =
+        is_real && is_number && number_store_real(type, lua_tonumber(L, -1), to); // the usual case
+    if (!is_stored && !value_store(L, (int)item, type, to, conversion)) return within(conversion, NULL, i);
     lua_pop(L, 1);
   }
   return true;

@@ -21,9 +21,12 @@ local function add_table(content, out)
   end
   out[#out + 1] = "</tr></thead><tbody>\n"
   local cells = {}
+  local made = util.map(content.columns, function(column)
+    return util.memoized(function(text) return (column.left and '<td class="left">' or "<td>") .. escape(text) end)
+  end)
   for _, row in ipairs(content.rows) do
     for c, column in ipairs(content.columns) do
-      cells[c] = (column.left and '<td class="left">' or "<td>") .. escape(column.text(row) or "")
+      cells[c] = made[c][column.text(row) or ""]
     end
     out[#out + 1] = (content.strong[row] and '<tr class="best">' or "<tr>") .. table.concat(cells) .. "\n"
   end

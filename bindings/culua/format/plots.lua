@@ -46,15 +46,20 @@ end
 ---@param along? PlotAxis
 ---@return { name: string, first: gpu.Row, rows: table<integer, gpu.Row> }[]
 function plots.series(results, names, along)
-  local list, by_name = {}, {}
+  local list, tree = {}, {} -- with a level for each name
   for _, row in ipairs(results.rows) do
-    local name, place = tabulate.point_name(row, names), along and plots.place(row, along) or 1
-    if not by_name[name] then
-      by_name[name] = { name = name, first = row, rows = {} }
-      list[#list + 1] = by_name[name]
+    local series, place = tree, along and plots.place(row, along) or 1
+    for i = 1, #names do
+      local value = units.plain(row.params[names[i]]) --[[@as any]]
+      series[value] = series[value] or {}
+      series = series[value]
     end
-    local held = by_name[name].rows[place]
-    if not held or row.time and row.time < (held.time or math.huge) then by_name[name].rows[place] = row end
+    if not series.rows then
+      series.name, series.first, series.rows = tabulate.point_name(row, names), row, {}
+      list[#list + 1] = series
+    end
+    local held = series.rows[place]
+    if not held or row.time and row.time < (held.time or math.huge) then series.rows[place] = row end
   end
   return list
 end

@@ -111,6 +111,13 @@ local function trim_end(text)
   return text:sub(1, last)
 end
 
+---@param lines string[]
+---@return string
+local function joined(lines)
+  lines[#lines + 1] = "" -- adding the last newline afterwards would copy it all
+  return table.concat(lines, "\n")
+end
+
 ---@param content Sheet
 ---@param colour? boolean
 ---@return string
@@ -137,7 +144,7 @@ function sheet.text(content, colour)
   for i, note in ipairs(content.notes or {}) do
     lines[#lines + 1] = (i == 1 and "\n" or "") .. note:gsub("[^\n]+", units.printable):gsub("\n", "\n    ")
   end
-  return table.concat(lines, "\n") .. "\n"
+  return joined(lines)
 end
 
 ---@param text string
@@ -162,7 +169,7 @@ function sheet.markdown(content)
   for i, note in ipairs(content.notes or {}) do
     lines[#lines + 1] = (i == 1 and "\n- " or "- ") .. markdown_text((note:gsub("%s*\n%s*", " ")))
   end
-  return table.concat(lines, "\n") .. "\n"
+  return joined(lines)
 end
 
 ---A string that a spreadsheet would take for a formula gets a leading apostrophe.
@@ -187,7 +194,7 @@ function sheet.csv(titles, rows, value)
     end
     lines[r + 1] = table.concat(fields, ",")
   end
-  return table.concat(lines, "\n") .. "\n"
+  return joined(lines)
 end
 
 return sheet
