@@ -48,6 +48,14 @@ __device__ void generate(T *to, u64 count, u64 sequence, u64 seed, Make make) {
   });
 }
 
+// The same for elements that are their draws. Taking a pack apart into bytes would be slower than memory.
+__device__ void generate_bits(T *to, u64 count, u64 sequence, u64 seed) {
+  const u64 packs = count / Pack<T>::count, rest = packs * Pack<T>::count;
+  for_each_index(packs, [=](u64 i) { ((Pack<unsigned> *)to)[i] = philox(i, sequence, seed); });
+  for_each_index(count - rest,
+                 [=](u64 i) { to[rest + i] = bits_of<Pack<T>>(philox(packs, sequence, seed)).items[i]; });
+}
+
 // Floats lie in [min, max), and `last` is the greatest of them. Integers lie in [min, last].
 __global__ void random(u64 to, u64 count, u64 sequence, u64 seed, Wide min, Wide max, Wide last) {
 #if FRACTION_BITS
@@ -60,7 +68,7 @@ __global__ void random(u64 to, u64 count, u64 sequence, u64 seed, Wide min, Wide
 #else
   const u64 range = u64(last) - u64(min) + 1;
   if ((BITS)range == 0)
-    generate<BITS>((T *)to, count, sequence, seed, [](BITS draw) { return T(draw); });
+    generate_bits((T *)to, count, sequence, seed);
   else if ((range & (range - 1)) == 0)
     generate<BITS>((T *)to, count, sequence, seed, [=](BITS draw) { return T(min + (draw & (range - 1))); });
   else
