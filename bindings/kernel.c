@@ -102,11 +102,12 @@ static int kernel_call(lua_State *L) {
                   kernel_of(L, object)->name);
   spread_options(L, 2, FIRST);
   WantedShape wanted = read_shape(L, FIRST);
-  if (kernel_of(L, object)->uses_dynamic_shared && lua_isnil(L, FIRST + SHARED))
+  Kernel *kernel = kernel_of(L, object);
+  if (kernel->uses_dynamic_shared && lua_isnil(L, FIRST + SHARED))
     raise_mistake(L,
                   "%s uses an `extern __shared__` array, so the launch needs its size in bytes: shared = ...",
-                  kernel_of(L, object)->name);
-  Launcher made = {object, check_shape(L, kernel_of(L, object), &wanted), !lua_isnil(L, FIRST + STREAM)};
+                  kernel->name);
+  Launcher made = {object, check_shape(L, kernel, &wanted), !lua_isnil(L, FIRST + STREAM)};
   if (made.has_stream) origin_on_stream(L, FIRST + STREAM);
   *(Launcher *)new_object(L, LAUNCHER_CLASS, sizeof made, 1 + made.has_stream) = made;
   lua_pushvalue(L, 1);

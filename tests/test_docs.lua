@@ -17,13 +17,8 @@ local function run_shell(folder, text)
     local command = line:match "^culua (%a+)"
     line = line:gsub("%s+#.*", "")
     local experiment = SMALL[command or ""]
-    if line:find "^make" or line:find "^sbatch" then
-      T.expect(
-        0,
-        T.root,
-        line:find "^make" and ("grep -qE '^[a-z -]*%s[a-z -]*:' Makefile"):format(line:match "^make ?([%a-]*)")
-          or "true"
-      )
+    if line:find "^make" then
+      T.expect(0, T.root, ("grep -qE '^[a-z -]*%s[a-z -]*:' Makefile"):format(line:match "^make ?([%a-]*)"))
     elseif command == "compare" or command == "rerun" then
       T.luaunit.assertNotNil(
         ({ [0] = true, [3] = true })[T.run(

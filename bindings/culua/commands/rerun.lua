@@ -75,12 +75,14 @@ end
 ---A file that was resumed with other `--axis` values has the points of all.
 ---@param headers table[]
 local function join_axes(headers)
+  local names = {}
   for _, header in ipairs(headers) do
-    for name in pairs(header.axes) do
-      local texts = util.map(headers, function(each) return each.axes[name] or "..." end)
-      local function is_first(text, i) return util.index_of(texts, text) == i and text or nil end
-      settings.axes[name] = table.concat(util.map(texts, is_first), ",")
-    end
+    names = util.merged(names, header.axes)
+  end
+  for name in pairs(names) do
+    local texts = util.map(headers, function(each) return each.axes[name] or "..." end)
+    local function is_first(text, i) return util.index_of(texts, text) == i and text or nil end
+    settings.axes[name] = table.concat(util.map(texts, is_first), ",")
   end
 end
 

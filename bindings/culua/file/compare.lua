@@ -85,15 +85,16 @@ local function sheet_of(list, results)
 end
 
 ---The old sweep of the same name or, failing that, in the same place; it must have the same axes.
----@param old Run
 ---@param results Results
+---@param old Run
+---@param list Results[] the old sweeps, in order
+---@param by_identity table<string, Results>
 ---@return Results?
-local function counterpart(old, results)
+local function counterpart(results, old, list, by_identity)
   local function has_axes(other)
     return other
       and table.concat(util.sorted_keys(other.values), "\0") == table.concat(util.sorted_keys(results.values), "\0")
   end
-  local list, by_identity = reader.list(old)
   if has_axes(by_identity[results.identity]) then return by_identity[results.identity] end
   return util.find(list, function(each) return each.name == results.name and has_axes(each) end)
     or has_axes(old.sweeps[results.number]) and old.sweeps[results.number]
@@ -114,8 +115,9 @@ function compare.show(old, new, format_name)
   end
   changes[#changes + 1] = differences.between("culua", old.header.culua, new.header.culua)
   changes[#changes + 1] = differences.between("the host", old.header.host, new.header.host)
+  local old_sweeps, by_identity = reader.list(old)
   for _, results in ipairs(reader.sweeps(new)) do
-    local before = counterpart(old, results)
+    local before = counterpart(results, old, old_sweeps, by_identity)
     if not before then util.warn("%s has no sweep like %s", old.path, units.printable(results.name)) end
     if before then
       paired[before] = true
@@ -128,8 +130,7 @@ function compare.show(old, new, format_name)
       end
     end
   end
-  for _, number in ipairs(util.sorted_keys(old.sweeps)) do
-    local before = old.sweeps[number]
+  for _, before in ipairs(old_sweeps) do
     if not paired[before] then util.warn("%s has no sweep like %s", new.path, units.printable(before.name)) end
   end
   if matched == 0 then util.raise("%s and %s have no point in common", old.path, new.path) end

@@ -71,7 +71,7 @@ function differences.of_runs(old, new)
   end
   local has_device_axis = false
   for _, results in pairs(new.sweeps) do
-    has_device_axis = has_device_axis or util.index_of(results.axes, "device") ~= nil
+    has_device_axis = has_device_axis or results:has_device_axis()
   end
   for _, id in ipairs(util.sorted_keys(new.devices)) do
     for _, text in ipairs(differences.of_device(old.devices, new.devices[id], has_device_axis)) do

@@ -220,8 +220,7 @@ end
 ---@param results Results
 function Journal:add_device(id, properties, results)
   local record = util.merged(properties, { type = "device", id = id, nvrtc = require("culua.build").version() })
-  local has_device_axis = util.index_of(results.axes, "device") ~= nil
-  self:refuse(differences.of_device(self.earlier and self.earlier.devices or {}, record, has_device_axis))
+  self:refuse(differences.of_device(self.earlier and self.earlier.devices or {}, record, results:has_device_axis()))
   self:add(Journal.line(record))
 end
 

@@ -158,7 +158,7 @@ local function columns_of(results)
   local function metric(key)
     return function(row) return row.metrics[key] end
   end
-  if (results.is_split or #util.sorted_keys(results.devices) > 1) and not util.index_of(results.axes, "device") then
+  if (results.is_split or #util.sorted_keys(results.devices) > 1) and not results:has_device_axis() then
     add("device", function(row) return row.device_id end)
   end
   local counts = util.memoized(tostring)

@@ -82,8 +82,9 @@ function Results.key(params) return core.encode(Results.plain_params(params)) en
 function Results.group_key(by, params, work)
   local key = params.device and units.label(params.device) or ""
   local names, values = by or Results.WORK, by and params or work
-  for i = 1, values and #names or 0 do
-    local value = values and values[names[i]]
+  if not values then return key end
+  for i = 1, #names do
+    local value = values[names[i]]
     key = key .. "\0" .. (value == nil and "" or math.type(value) == "integer" and value or units.label(value))
   end
   return key
@@ -228,6 +229,9 @@ function Results:metric_names()
   end
   return names
 end
+
+---@return boolean
+function Results:has_device_axis() return util.index_of(self.axes, "device") ~= nil end
 
 ---@return boolean
 function Results:has_bad_rows()
