@@ -318,6 +318,12 @@ test("rerun repeats all that a resumed file holds, and what was typed at the REP
   T.write(folder .. "/typed", table.concat(entries, "\n"))
   T.run(folder, "culua --overwrite --out r.jsonl <typed" .. rerun)
   equal(outcome(folder .. "/again.jsonl"), { { { n = 2 }, "ok" } })
+  entries[#entries + 1] = entries[#entries] -- a sweep that printed its own table leaves `_` as it was
+  T.write(folder .. "/typed", table.concat(entries, "\n"))
+  T.run(folder, "culua --overwrite --out r.jsonl <typed" .. rerun)
+  for _, name in ipairs { "/r.jsonl", "/again.jsonl" } do
+    equal(reader.sweeps(reader.read(folder .. name))[2].rows[1].params, { n = 2 }, name)
+  end
 end)
 
 test("the parts of a killed --devices run are found by any --resume", function()

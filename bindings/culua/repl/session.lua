@@ -55,12 +55,20 @@ local function complain(problem, traceback)
 end
 
 ---@param chunk function
+---@return table? values those still to be shown, packed
 local function evaluate(chunk)
   format.last_shown = nil
   local values = table.pack(chunk())
   core.sync() -- so that a fault shows at the entry that caused it
-  if values.n == 0 or values.n == 1 and values[1] ~= nil and values[1] == format.last_shown then return end
+  if values.n == 0 or values.n == 1 and values[1] ~= nil and values[1] == format.last_shown then return nil end
   rawset(_G, "_", values[1])
+  return values
+end
+
+---@param chunk function
+local function evaluate_and_print(chunk)
+  local values = evaluate(chunk)
+  if not values then return end
   for i = 1, values.n do
     values[i] = show(values[i])
   end
@@ -69,7 +77,7 @@ end
 
 ---@param chunk function
 local function run_entry(chunk)
-  local ok, problem, kind, traceback = core.attempt(evaluate, chunk)
+  local ok, problem, kind, traceback = core.attempt(evaluate_and_print, chunk)
   if ok then return end
   complain(problem, kind ~= "interrupt" and traceback or nil)
   local settled, late_problem = core.attempt(core.sync)
@@ -139,11 +147,7 @@ end
 function session.replay(text, name)
   inputs.add { name = name, role = "script", text = text }
   return function()
-    local ok, problem = util.attempt(function()
-      local values = table.pack((compile(text, name) or function() end)())
-      core.sync()
-      if values.n > 0 then rawset(_G, "_", values[1]) end
-    end)
+    local ok, problem = util.attempt(evaluate, compile(text, name) or function() end)
     if not ok then complain(problem) end
   end
 end
