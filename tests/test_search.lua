@@ -85,6 +85,16 @@ test("rows that cannot be told apart are ties", function()
   equal({ best.params.i, T.column(ties, "i") }, { 2, { 1, 4 } })
 end)
 
+test("of rows with the very same time, the one that was measured again is the best", function()
+  for leader = 1, 3 do
+    local results = T.sweep { axes = { n = { 1, 2, 3 } }, samples = 1, run = function() T.kernel "spin"(ONE)(1e-6) end }
+    for n, row in ipairs(results.rows) do
+      row.time, row.flags = 1e-3, { n == leader and "remeasured" or nil }
+    end
+    equal(results:rank():best().params.n, leader)
+  end
+end)
+
 test("a seed gives the same points, sharded, resumed or rerun", function()
   local folder = T.folder {
     ["s.lua"] = T.PRELUDE

@@ -1,4 +1,5 @@
 -- The rows of one sweep, whether just measured or read from a file, and their ranking.
+local bench = require "culua.bench"
 local core = require "culua.core"
 local settings = require "culua.settings"
 local units = require "culua.format.units"
@@ -128,10 +129,18 @@ end
 -- Closer than this, two rows change places from run to run however many samples each has.
 local TIE = 0.003
 
+---A GPU's times are often equal to the tick; then the one that a search has confirmed wins.
+---@param row gpu.Row
+---@param best gpu.Row
+---@return boolean
+local function beats(row, best)
+  return row.time < best.time or row.time == best.time and util.index_of(row.flags, bench.REMEASURED) ~= nil
+end
+
 ---@param group Ranked
 local function find_best(group)
   for _, row in ipairs(group.rows) do
-    if row.time and (not group.best or row.time < group.best.time) then group.best = row end
+    if row.time and (not group.best or beats(row, group.best)) then group.best = row end
   end
   for _, row in ipairs(group.rows) do
     if row.time and row ~= group.best then
