@@ -71,17 +71,50 @@ static json_int_t launch_bound(const char *directives, const char *end) {
   return threads;
 }
 
-static bool mentions_symbol(const char *code, const char *symbol) {
-  size_t length = strlen(symbol);
-  for (const char *at = code + 1; (at = strstr(at, symbol)); at++)
-    if (strchr(" \t[,", at[-1]) && strchr(" \t];,+", at[length])) return true;
-  return false;
+typedef struct {
+  json_t *info;
+  json_t *bodies; // by symbol: of each function that was not inlined, and none for each dynamic shared array
+  bool synchronizes;
+} Survey;
+
+// The part of `bodies` that the code names, at any remove.
+static json_t *reached_from(const char *start, const json_t *bodies) {
+  json_t *reached = must(json_object());
+  Bytes code = {0};
+  if (json_object_size(bodies)) bytes_printf(&code, "%s", start);
+  for (size_t at = 0, length; at < code.size; at += length + 1) {
+    length = strcspn(code.data + at, " \t\n[]();,+");
+    json_t *body = json_object_getn(bodies, code.data + at, length);
+    if (!body || json_object_getn(reached, code.data + at, length)) continue;
+    json_object_setn(reached, code.data + at, length, body);
+    bytes_printf(&code, "\n%s", json_string_value(body));
+  }
+  bytes_free(&code);
+  return reached;
 }
 
-static const char *survey_entry(const char *name, bool module_synchronizes, json_t *info) {
+// What a kernel does, itself or in the functions that it calls.
+static void survey_behaviour(const char *body, const Survey *survey, json_t *entry) {
+  json_t *reached = reached_from(body, survey->bodies);
+  bool lockstep = relies_on_lockstep(body);
+  const char *name;
+  json_t *called;
+  json_object_foreach(reached, name, called) lockstep |= relies_on_lockstep(json_string_value(called));
+  int dynamic_arrays = 0;
+  FOR_EACH(symbol, json_object_get(survey->info, "dynamic_shared")) {
+    dynamic_arrays += json_object_get(reached, json_string_value(symbol)) != NULL;
+  }
+  // A call through a pointer may reach any function.
+  bool synchronizes =
+      mentions_barrier(body, body + strlen(body)) || (survey->synchronizes && strstr(body, "call"));
+  json_object_update_new(entry, json_pack("{sbsbsi}", "synchronizes", synchronizes, "lockstep", lockstep,
+                                          "dynamic_arrays", dynamic_arrays));
+  json_decref(reached);
+}
+
+static void survey_entry(const char *name, const Survey *survey) {
   const char *open = name + strcspn(name, "("), *close = open + strcspn(open, ")");
-  const char *brace = close + strcspn(close, "{;");
-  if (*brace != '{') return brace; // only declared
+  const char *brace = close + strcspn(close, "{");
   json_t *params = must(json_array()), *names = must(json_array());
   for (const char *at = open + 1; at < close; at += strcspn(at, ",)") + 1) {
     size_t size;
@@ -90,25 +123,17 @@ static const char *survey_entry(const char *name, bool module_synchronizes, json
     json_array_append_new(names, param);
     json_array_append_new(params, json_pack("{sI}", "size", (json_int_t)size));
   }
-  const char *end = closing_brace(brace);
-  char *body = must(strndup(brace, end - brace));
-  bool synchronizes = mentions_barrier(brace, end) || (module_synchronizes && strstr(body, "call"));
-  int dynamic_arrays = 0;
-  FOR_EACH(symbol, json_object_get(info, "dynamic_shared")) {
-    dynamic_arrays += mentions_symbol(body, json_string_value(symbol));
-  }
-  json_array_append_new(json_object_get(info, "entries"),
-                        json_pack("{ss%sIsbsbsiso}", "symbol", name, (size_t)(open - name), "max_threads",
-                                  launch_bound(close, brace), "synchronizes", synchronizes, "lockstep",
-                                  relies_on_lockstep(body), "dynamic_arrays", dynamic_arrays, "params",
-                                  params));
+  char *body = must(strndup(brace, closing_brace(brace) - brace));
+  json_t *entry = must(json_pack("{ss%sIso}", "symbol", name, (size_t)(open - name), "max_threads",
+                                 launch_bound(close, brace), "params", params));
+  json_array_append_new(json_object_get(survey->info, "entries"), entry);
+  survey_behaviour(body, survey, entry);
   dataflow_find_access(body, names, params);
   free(body);
   json_decref(names);
-  return end;
 }
 
-static void survey_variable(const char *line, json_t *info) {
+static void survey_variable(const char *line, const Survey *survey) {
   const char *end = line + strcspn(line, "\n");
   bool is_dynamic = starts_with(line, ".extern .shared ");
   if (starts_with(line, ".visible ") || starts_with(line, ".weak ")) line = strchr(line, ' ') + 1;
@@ -117,27 +142,50 @@ static void survey_variable(const char *line, json_t *info) {
   size_t size;
   json_t *symbol = declared_name(line, end, &size);
   const char *text = symbol ? json_string_value(symbol) : "$";
+  if (is_dynamic) json_object_set_new(survey->bodies, text, json_string(""));
   if (*text == '$' || starts_with(text, "__unnamed") || strstr(text, SIGNATURE_PROBE)) // not the user's
     json_decref(symbol);
   else if (is_dynamic)
-    json_array_append_new(json_object_get(info, "dynamic_shared"), symbol);
+    json_array_append_new(json_object_get(survey->info, "dynamic_shared"), symbol);
   else
-    json_array_append_new(json_object_get(info, "globals"),
+    json_array_append_new(json_object_get(survey->info, "globals"),
                           json_pack("{sosb}", "symbol", symbol, "constant", is_constant));
+}
+
+// From after ".func", where the result's declaration may come before the name.
+static void survey_function(const char *at, const char *brace, const Survey *survey) {
+  at += strspn(at, " \t");
+  if (*at == '(') at += strcspn(at, ")") + 1;
+  at += strspn(at, " \t");
+  json_object_setn_new(survey->bodies, at, strcspn(at, "( \t\n"),
+                       json_stringn_nocheck(brace, closing_brace(brace) - brace));
+}
+
+static const char *after_directive(const char *line, const char *directive) {
+  const char *at = memmem(line, strcspn(line, "\n"), directive, strlen(directive));
+  return at ? at + strlen(directive) : NULL;
 }
 
 void ptx_survey(Packet *result) {
   char *text = must(strdup(bytes_text(&result->ptx)));
   blank_out_noise(text);
-  bool synchronizes = mentions_barrier(text, text + result->ptx.size);
+  Survey survey = {result->info, must(json_object()), mentions_barrier(text, text + result->ptx.size)};
   json_object_update_new(result->info, json_pack("{s[]s[]s[]}", "entries", "globals", "dynamic_shared"));
+  Bytes entries = {0}; // left until last, since a function may be defined after its caller
   for (const char *line = text; *line; line += strspn(line, "\n")) {
-    const char *entry = memmem(line, strcspn(line, "\n"), ".entry ", strlen(".entry "));
-    if (entry)
-      line = survey_entry(entry + strlen(".entry "), synchronizes, result->info);
+    const char *entry = after_directive(line, ".entry "), *function = after_directive(line, ".func ");
+    const char *brace = entry || function ? line + strcspn(line, "{;") : "";
+    if (*brace != '{') // a declaration, at most
+      survey_variable(line, &survey);
+    else if (entry)
+      bytes_append(&entries, &entry, sizeof entry);
     else
-      survey_variable(line, result->info);
+      survey_function(function, brace, &survey);
+    if (*brace == '{') line = closing_brace(brace);
     line += strcspn(line, "\n");
   }
+  FOR_EACH_IN(const char *, entry, &entries) survey_entry(*entry, &survey);
+  bytes_free(&entries);
+  json_decref(survey.bodies);
   free(text);
 }
