@@ -53,3 +53,22 @@ T.cpu_test("writing past the dynamic shared memory is a fault", function()
     end]==]
   T.matches(out, "^fine\n.*past the dynamic shared memory")
 end)
+
+T.cpu_test("a cast or shift that only a GPU clamps is a fault, not another number", function()
+  local out = errors_of [==[
+    local k = gpu.kernel [[__global__ void k(float a, double b, int *x) {
+      x[0] = a;
+      x[1] = unsigned(b);
+      x[2] = __float2int_rz(a * 1e30f);
+      x[3] = (1u << int(b)) - 1;
+    }]]
+    for _, case in ipairs { { -2.5, -0.5 }, { 3e9, 0 }, { 0, -1 }, { 0 / 0, 0 }, { 0, 31 }, { 0, 32 } } do
+      try(function()
+        local x = gpu.zeros("int", 4)
+        k { threads = 1, block = 1 }(case[1], case[2], x)
+        return table.concat(x:read(), " ")
+      end)
+    end]==]
+  T.matches(out, "^%-2 0 %-2147483648 0\n.*line 2 of.*line 3 of.*line 2 of[^\n]*needs a GPU for a cast")
+  T.matches(out, "\n0 31 0 2147483647\n[^\n]*line 5 of[^\n]*needs a GPU for a shift")
+end)

@@ -274,3 +274,50 @@ __global__ void all(int *x) {
   fails(function() own:kernel "all" { 1, 1 } end, "by name, but the number 1 has none")
   fails(function() gpu.kernel "#include <type_traits>" end, "<cuda/std/type_traits>")
 end)
+
+test("dynamic shared memory is seen in functions that are not inlined", function()
+  local m = gpu.module [[
+    __device__ __noinline__ int peek(int depth);
+    __device__ __noinline__ void put(int value) { extern __shared__ int a[]; a[0] = value; }
+    __device__ __noinline__ int twice(int value) { return 2 * value; }
+    __global__ void deep(int *x, int depth) { *x = peek(depth); }
+    __global__ void plain(int *x) { *x = twice(*x); }
+    __device__ __noinline__ int peek(int depth) {
+      extern __shared__ int b[];
+      b[0] = 1;
+      put(depth);
+      return depth ? b[0] * 10 + peek(depth - 1) : b[0];
+    }]]
+  local x = gpu.zeros("int", 1)
+  fails(function() m:kernel "deep"(ONE) end, "extern __shared__", "shared = ")
+  m:kernel "deep" { grid = 1, block = 1, shared = 4 }(x, 1)
+  m:kernel "plain"(ONE)(x)
+  equal(x[1], 20)
+end)
+
+test("maths functions give a GPU's values at the edges", function()
+  local cases = {
+    { "__float2int_rn(nan)", 0 },
+    { "__double2int_rz(nan)", -2 ^ 31 },
+    { "__double2uint_rd(nan)", 2 ^ 31 },
+    { "__float2ll_ru(nan)", -2 ^ 63 },
+    { "__float2uint_rz(-inf)", 0 },
+    { "lrintf(inf)", 2 ^ 63 },
+    { "llround(-2.5 * one)", -3 },
+    { "sinpif(1e10f * one)", 0 },
+    { "sinpi(-1.5 * one)", 1 },
+    { "cospi(2.5 * one)", 0 },
+    { "cospif(3e38f * one)", 1 },
+    { "modff(inf, &one)", 0 },
+  }
+  local lines = {}
+  for i, case in ipairs(cases) do
+    lines[i] = ("x[%d] = %s;"):format(i - 1, case[1])
+  end
+  local source = "__global__ void k(float one, float inf, float nan, double *x) {" .. table.concat(lines) .. "}"
+  local x = gpu.alloc("double", #cases)
+  gpu.kernel(source)(ONE)(1, math.huge, 0 / 0, x)
+  for i, case in ipairs(cases) do
+    equal(x[i], case[2], case[1])
+  end
+end)

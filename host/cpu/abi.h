@@ -3,6 +3,9 @@
 
 enum { CPU_WARP = 32, CPU_MOST_THREADS = 1024, CPU_SHARED_BYTES = 227 * 1024, CPU_SHARED_CANARY = 256 };
 
+// The export that spans all of a module's static locals, which C++ cannot name from outside their functions.
+#define CPU_STATIC_LOCALS "(static locals)"
+
 typedef struct {
   unsigned grid[3], size[3], index[3];
   void **arguments;

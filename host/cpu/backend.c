@@ -249,6 +249,7 @@ const Backend cpu_backend = {
     .unload = unload,
     .function = find_function,
     .global = find_global,
+    .unnamed_globals = CPU_STATIC_LOCALS,
     .occupancy = occupancy,
     .create = create,
     .destroy = destroy,

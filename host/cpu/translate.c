@@ -43,12 +43,22 @@ static void add_address(const json_t *entry, const json_t *entries, Bytes *text)
   json_decref(types);
 }
 
+static bool is_static_local(const json_t *global) { return starts_with(json_text(global, "symbol"), "_ZZ"); }
+
+static bool has_static_locals(const json_t *info) {
+  FOR_EACH(global, json_object_get(info, "globals")) {
+    if (is_static_local(global)) return true;
+  }
+  return false;
+}
+
 static void add_exports(const json_t *info, Bytes *text) {
   bytes_printf(text, "#line 1 \"<exports>\"\n");
   FOR_EACH(symbol, json_object_get(info, "dynamic_shared")) {
     bytes_printf(text, "CULUA_DYNAMIC_SHARED(\"%s\")\n", json_string_value(symbol));
   }
   bytes_printf(text, "static const CpuExport __culua_exports[] = {\n");
+  if (has_static_locals(info)) bytes_printf(text, "  __culua::static_locals(),\n");
   FOR_EACH(entry, json_object_get(info, "entries")) {
     bytes_printf(text, "  __culua::kernel<");
     add_address(entry, json_object_get(info, "entries"), text);
@@ -57,7 +67,7 @@ static void add_exports(const json_t *info, Bytes *text) {
   }
   FOR_EACH(global, json_object_get(info, "globals")) {
     const char *symbol = json_text(global, "symbol"), *name = json_text(global, "name");
-    bool has_name = !starts_with(symbol, "_ZZ") && !starts_with(symbol, "_ZT") && !starts_with(name, "__");
+    bool has_name = !is_static_local(global) && !starts_with(symbol, "_ZT") && !starts_with(name, "__");
     if (has_name) bytes_printf(text, "  __culua::variable(\"%s\", %s),\n", symbol, name);
   }
   bytes_printf(text, "  {}};\nCULUA_CONNECT(__culua_exports)\n");
@@ -94,6 +104,7 @@ static bool run_compiler(const Packet *job, const json_t *info) {
       "c++", "unit.cpp", "-o", "unit.so", "-std=c++17", "-O2", "-march=native", "-shared", "-fPIC", "-pipe", "-w",
       "-nostdinc", "-fno-exceptions", "-fno-rtti", "-fno-strict-aliasing", "-fno-math-errno", "-fno-gnu-unique",
       "-fno-extern-tls-init", "-fno-threadsafe-statics", "-fvisibility=hidden", "-ffp-contract=fast", "-fpermissive",
+      "-fsanitize=float-cast-overflow,shift-exponent", "-fno-sanitize-recover=all",
       "-Wfatal-errors", "-Wl,--no-undefined,-z,separate-code", "-nodefaultlibs", "-lm", "-lc", "-lgcc", "-isystem", "."};
   // clang-format on
   Bytes command = {0};
@@ -105,6 +116,9 @@ static bool run_compiler(const Packet *job, const json_t *info) {
     if (strstr(json_string_value(flag), "std=c++20"))
       bytes_append(&command, &(const char *){"-std=c++20"}, sizeof(char *));
   }
+  if (has_static_locals(info))
+    bytes_append(&command, (const char *[]){"-fdata-sections", "-Wl,-T,static_locals.ld"},
+                 2 * sizeof(char *));
   // The optimiser cannot be told that two `extern __shared__` arrays are the same memory.
   FOR_EACH(entry, json_object_get(info, "entries")) {
     if (json_count(entry, "dynamic_arrays") > 1)

@@ -68,6 +68,8 @@ typedef struct {
   bool (*function)(void *module, const char *symbol, void **function, int *max_threads);
   // A variable that the compiler dropped has address 0.
   bool (*global)(void *module, const char *symbol, Address *address, size_t *bytes);
+  // Optional: a symbol for `global` that spans the variables which have none of their own.
+  const char *unnamed_globals;
   bool (*occupancy)(void *function, const Shape *shape, int *blocks_per_sm);
 
   bool (*create)(ObjectKind kind, Handle *handle);

@@ -3,13 +3,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool add_variable(LoadedModule *module, const char *symbol, Address *address, size_t *bytes) {
+  if (!backend->global(module->native, symbol, address, bytes)) return false;
+  if (!*address || !*bytes || region_at(*address)) return true;
+  Region *region = region_add(*address, *bytes);
+  bytes_append(&module->variables, &region, sizeof(Region *));
+  return true;
+}
+
 bool serve_load(const Request *request) {
   void *native;
   if (!backend->load(queue->staging, ((const Subject *)request)->value, &native)) return false;
   LoadedModule *module = must(calloc(1, sizeof *module));
   module->native = native;
   queue->reply.value = (uintptr_t)module;
-  return true;
+  return !backend->unnamed_globals ||
+         add_variable(module, backend->unnamed_globals, &(Address){0}, &(size_t){0});
 }
 
 bool serve_function(const Request *request) {
@@ -31,12 +40,9 @@ bool serve_function(const Request *request) {
 bool serve_global(const Request *request) {
   LoadedModule *module = (LoadedModule *)(uintptr_t)((const Subject *)request)->value;
   size_t bytes = 0;
-  if (!backend->global(module->native, queue->staging, &queue->reply.value, &bytes)) return false;
+  bool ok = add_variable(module, queue->staging, &queue->reply.value, &bytes);
   queue->reply.extent = bytes;
-  if (!queue->reply.value || !bytes || region_at(queue->reply.value)) return true;
-  Region *region = region_add(queue->reply.value, bytes);
-  bytes_append(&module->variables, &region, sizeof(Region *));
-  return true;
+  return ok;
 }
 
 bool serve_occupancy(const Request *request) {

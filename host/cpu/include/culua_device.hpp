@@ -67,6 +67,7 @@ constexpr int warpSize = CPU_WARP;
 extern "C" {
 int printf(const char *, ...);
 int dprintf(int, const char *, ...);
+int snprintf(char *, size_t, const char *, ...);
 void *malloc(size_t);
 void free(void *);
 }
@@ -141,6 +142,12 @@ template <class T> constexpr CpuExport variable(const char *symbol, T &object) {
   return {symbol, nullptr, nullptr, nullptr, __builtin_addressof(object), sizeof object};
 }
 
+extern "C" char __culua_statics[], __culua_statics_end[]; // from static_locals.ld
+inline CpuExport static_locals() {
+  return {CPU_STATIC_LOCALS, nullptr,         nullptr,
+          nullptr,           __culua_statics, size_t(__culua_statics_end - __culua_statics)};
+}
+
 inline void assert_failed(const char *file, int line, const char *condition) {
   static int reported;
   while (__atomic_exchange_n(&reported, 1, __ATOMIC_RELAXED)) {
@@ -148,6 +155,20 @@ inline void assert_failed(const char *file, int line, const char *condition) {
   dprintf(2, "%s:%d: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n", file, line, blockIdx.x,
           blockIdx.y, blockIdx.z, threadIdx.x, threadIdx.y, threadIdx.z, condition);
   services->fault("device assert failed");
+}
+
+struct Place { // how the sanitizer's description of any check begins
+  const char *file;
+  unsigned line;
+};
+
+inline void refuse(const void *checked, const char *what, const char *remedy) {
+  const Place *place = static_cast<const Place *>(checked);
+  const char *slash = __builtin_strrchr(place->file, '/');
+  char message[512];
+  snprintf(message, sizeof message, "line %u of %s needs a GPU for %s (%s)", place->line,
+           slash ? slash + 1 : place->file, what, remedy);
+  services->fault(message);
 }
 } // namespace __culua
 
@@ -161,6 +182,16 @@ namespace __culua {
 // NDEBUG is defined, if at all, after this header: where it is not, it expands to its own name.
 constexpr bool keeps_asserts(const char *expansion) { return expansion[0] == 'N'; }
 } // namespace __culua
+
+// C++ leaves these undefined. A GPU clamps them and x86 does not, so the compiler calls here in their place.
+extern "C" void __ubsan_handle_float_cast_overflow_abort(void *place, void *) {
+  __culua::refuse(place, "a cast of NaN, or of a float that its integer type cannot hold",
+                  "clamp it first, or use __float2int_rz or its kin");
+}
+extern "C" void __ubsan_handle_shift_out_of_bounds_abort(void *place, void *, void *) {
+  __culua::refuse(place, "a shift by a negative count, or by the type's width or more",
+                  "mask the count, or shift a wider type");
+}
 
 inline void __trap() { __culua::services->fault("a trap or another exception"); }
 inline long long clock64() { return __culua::services->nanoseconds(); }

@@ -1,11 +1,11 @@
 // CUDA's maths functions and intrinsics. The fast approximations are the exact functions here.
 #pragma once
 
-#define CULUA_UNARY(R, name)                                                                                 \
-  inline R(float) name##f(float x) { return __builtin_##name##f(x); }                                        \
-  inline R(float) name(float x) { return __builtin_##name##f(x); }                                           \
-  inline R(double) name(double x) { return __builtin_##name(x); }                                            \
-  template <class T, class = decltype(T() % 1)> R(double) name(T x) { return __builtin_##name(x); }
+#define CULUA_FUNCTION(name)                                                                                 \
+  inline float name##f(float x) { return __builtin_##name##f(x); }                                           \
+  inline float name(float x) { return __builtin_##name##f(x); }                                              \
+  inline double name(double x) { return __builtin_##name(x); }                                               \
+  template <class T, class = decltype(T() % 1)> double name(T x) { return __builtin_##name(x); }
 #define CULUA_BINARY(name)                                                                                   \
   inline float name##f(float x, float y) { return __builtin_##name##f(x, y); }                               \
   inline float name(float x, float y) { return __builtin_##name##f(x, y); }                                  \
@@ -16,10 +16,6 @@
   inline double name(double x) { return value; }                                                             \
   inline float name##f(float x) { return value; }                                                            \
   inline float name(float x) { return value; }
-#define CULUA_REAL(T) T
-#define CULUA_LONG(T) long
-#define CULUA_LONG_LONG(T) long long
-#define CULUA_FUNCTION(name) CULUA_UNARY(CULUA_REAL, name)
 
 // In a namespace, so that the linker does not take them for the C library's.
 inline namespace __culua_math {
@@ -31,12 +27,12 @@ CULUA_FUNCTION(expm1) CULUA_FUNCTION(fabs) CULUA_FUNCTION(floor) CULUA_FUNCTION(
 CULUA_FUNCTION(log10) CULUA_FUNCTION(log1p) CULUA_FUNCTION(log2) CULUA_FUNCTION(nearbyint) CULUA_FUNCTION(rint)
 CULUA_FUNCTION(round) CULUA_FUNCTION(sin) CULUA_FUNCTION(sinh) CULUA_FUNCTION(sqrt) CULUA_FUNCTION(tan)
 CULUA_FUNCTION(tanh) CULUA_FUNCTION(tgamma) CULUA_FUNCTION(trunc)
-CULUA_UNARY(CULUA_LONG, lrint) CULUA_UNARY(CULUA_LONG, lround)
-CULUA_UNARY(CULUA_LONG_LONG, llrint) CULUA_UNARY(CULUA_LONG_LONG, llround)
 CULUA_BINARY(atan2) CULUA_BINARY(copysign) CULUA_BINARY(fdim) CULUA_BINARY(fmax) CULUA_BINARY(fmin)
 CULUA_BINARY(fmod) CULUA_BINARY(hypot) CULUA_BINARY(nextafter) CULUA_BINARY(pow) CULUA_BINARY(remainder)
 CULUA_DERIVED(rsqrt, 1 / sqrt(x)) CULUA_DERIVED(rcbrt, 1 / cbrt(x))
-CULUA_DERIVED(sinpi, sin(3.14159265358979323846 * x)) CULUA_DERIVED(cospi, cos(3.14159265358979323846 * x))
+// Of -1 to 1, folded so that whole and half turns are exact.
+inline double __sinpi(double x) { return sin(3.14159265358979323846 * (fabs(x) > 0.5 ? copysign(1, x) - x : x)); }
+CULUA_DERIVED(sinpi, __sinpi(remainder(x, 2))) CULUA_DERIVED(cospi, __sinpi(0.5 - fabs(remainder(x, 2))))
 CULUA_DERIVED(normcdf, erfc(-0.70710678118654752440 * x) / 2)
 
 inline float fmaf(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
@@ -45,7 +41,7 @@ inline double fma(double a, double b, double c) { return __builtin_fma(a, b, c);
 template <class T> T ldexp(T x, int exponent) { return __builtin_ldexp(x, exponent); }
 template <class T> T scalbn(T x, int exponent) { return ldexp(x, exponent); }
 template <class T> T frexp(T x, int *exponent) { return __builtin_frexp(x, exponent); }
-template <class T> T modf(T x, T *whole) { return x - (*whole = trunc(x)); }
+template <class T> T modf(T x, T *whole) { return *whole = trunc(x), copysign(__builtin_isinf(x) ? 0 : x - *whole, x); }
 template <class T> void sincos(__culua::Exactly<T> x, T *s, T *c) { *s = sin(x), *c = cos(x); }
 template <class T> void sincospi(__culua::Exactly<T> x, T *s, T *c) { *s = sinpi(x), *c = cospi(x); }
 inline float ldexpf(float x, int exponent) { return ldexp(x, exponent); }
@@ -102,11 +98,17 @@ inline float __fmaf_rz(float a, float b, float c) { return __double2float_rz(dou
 inline float __fadd_rz(float a, float b) { return __fmaf_rz(a, 1, b); }
 inline double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
 
-// Conversions to integers saturate, and turn NaN into 0.
-template <class T> T __saturated(double x) {
-  constexpr T least = T(-1) < 0 ? T(1ull << (8 * sizeof(T) - 1)) : 0, greatest = ~least;
-  return x != x ? 0 : x <= double(least) ? least : x >= double(greatest) ? greatest : T(x);
+// Conversions to integers saturate. NaN gives 0 where both types have 32 bits, and otherwise the top bit.
+template <class T, class F> T __saturated(F x) {
+  constexpr T top = T(1ull << (8 * sizeof(T) - 1)), least = T(-1) < 0 ? top : 0, greatest = ~least;
+  if (x != x) return sizeof(T) == 4 && sizeof(F) == 4 ? 0 : top;
+  return x <= double(least) ? least : x >= double(greatest) ? greatest : T(x);
 }
+#define CULUA_TO_INTEGER(I, prefix, name) \
+  inline I prefix##name(double x) { return __saturated<I>(name(x)); } \
+  inline I prefix##name##f(float x) { return prefix##name(x); }
+CULUA_TO_INTEGER(long, l, rint) CULUA_TO_INTEGER(long long, ll, rint)
+CULUA_TO_INTEGER(long, l, round) CULUA_TO_INTEGER(long long, ll, round)
 #define CULUA_CONVERSIONS(F, name, I) \
   inline I __##F##2##name##_rn(F x) { return __saturated<I>(rint(x)); } \
   inline I __##F##2##name##_rz(F x) { return __saturated<I>(x); } \
