@@ -41,6 +41,7 @@
 ---@field set_permissions fun(file: file*, permissions: integer): boolean?, string?
 ---@field truncate fun(file: file*, size: integer): boolean?
 ---@field make_folder fun(path: string): boolean?, string?
+---@field make_link fun(path: string, target: string): boolean?, string?
 ---@field change_folder fun(path: string): boolean?, string?
 ---@field scratch_folder fun(): string
 ---@field remove_tree fun(path: string)

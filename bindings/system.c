@@ -110,6 +110,12 @@ static int core_make_folder(lua_State *L) {
   return luaL_fileresult(L, mkdir(path, 0777) == 0 || errno == EEXIST, path);
 }
 
+// core.make_link(path, target) leaves what is there already.
+static int core_make_link(lua_State *L) {
+  const char *path = luaL_checkstring(L, 1);
+  return luaL_fileresult(L, symlink(luaL_checkstring(L, 2), path) == 0 || errno == EEXIST, path);
+}
+
 static int core_change_folder(lua_State *L) {
   return luaL_fileresult(L, chdir(luaL_checkstring(L, 1)) == 0, lua_tostring(L, 1));
 }
@@ -149,6 +155,7 @@ void open_system(lua_State *L) {
                                        {"stat", core_stat},
                                        {"set_permissions", core_set_permissions},
                                        {"make_folder", core_make_folder},
+                                       {"make_link", core_make_link},
                                        {"change_folder", core_change_folder},
                                        {"scratch_folder", core_scratch_folder},
                                        {"remove_tree", core_remove_tree},

@@ -344,3 +344,44 @@ test("a header that has come to hide another is noticed", function()
   T.contains(T.expect(1, folder, "culua s.lua --out old --resume").err, "v.h now hides lib/v.h")
   T.contains(T.run(folder, "$CULUA compare old new").out, "v.h was read, where only lib/v.h had been")
 end)
+
+test("symbolic links to sources, headers and modules are rerun, and a turned one stops --resume", function()
+  local folder = T.folder {
+    ["exp/s.lua"] = [[local k = gpu.kernel(gpu.source "k.cu", { include = arg[1] .. "/exp/lib" })
+      local x = gpu.zeros("int", 1)
+      gpu.sweep { axes = { i = { (require "choice") } }, samples = 1, run = function() k { threads = 1 }(x) end,
+        check = function() return x[1] == 123 end }]],
+    ["v1/k.cu"] = '#include "v.h"\n#include "near/w.h"\n__global__ void k(int *x) { *x = 100 + V + W; }',
+    ["v1/lib/v.h"] = "#define V 20",
+    ["v1/choice.lua"] = "return 7",
+    ["v1/far/w.h"] = "#define W 3",
+  }
+  T.expect(0, folder, "cp -r v1 v2; ln -s far v1/near; ln -s ../v1/k.cu ../v1/choice.lua $PWD/v1/lib exp")
+  local run = "culua exp/s.lua $PWD --out r.jsonl --resume"
+  T.expect(0, folder, run .. " && " .. run)
+  for _, link in ipairs { "exp/k.cu", "exp/choice.lua", "exp/lib", "v1/near" } do
+    local turned = ("mv %s old; ln -s $PWD/v2/$(basename $(readlink old)) %s; "):format(link, link)
+    T.contains(T.expect(1, folder, turned .. run).err, link:match "[^/]*$" .. " has changed")
+    T.expect(0, folder, "mv -T old " .. link)
+  end
+  local again = T.run(folder, "rm -r exp v1 v2; $CULUA rerun r.jsonl --device $DEVICE --out again.jsonl")
+  T.contains(again.out, "The sources, parameters and environment are the same")
+  equal(outcome(folder .. "/again.jsonl"), { { { i = 7 }, "ok" } })
+end)
+
+test("rerun writes no file through a stored link, and links to nothing outside its scratch folder", function()
+  local folder = saved()
+  local text = T.read(folder .. "/r.jsonl")
+  local function rerun_with(target)
+    local lines = { text }
+    for _, file in ipairs { { "door", "link", target }, { "door/escaped", "header", "" } } do
+      local record = { type = "file", path = file[1], role = file[2], text = file[3], hash = core.digest(file[3]) }
+      lines[#lines + 1] = core.encode(record) .. "\n"
+    end
+    T.write(folder .. "/r.jsonl", table.concat(lines))
+    return T.run(folder, "$CULUA rerun r.jsonl --device $DEVICE")
+  end
+  T.contains(rerun_with(("../"):rep(20) .. folder).err, "leads out of")
+  T.contains(rerun_with(folder).out, "new/old")
+  T.expect(1, folder, "test -e escaped")
+end)

@@ -6,10 +6,10 @@ local util = require "culua.util"
 ---@class Input
 ---@field name string as messages show it
 ---@field path? string absolute; none for text that was typed
----@field role "script"|"module"|"source"|"header"
+---@field role "script"|"module"|"source"|"header"|"link"
 ---@field module? string the name that `require` was given
 ---@field searched? string[] the folders that a header was looked for in
----@field text string
+---@field text string of a symbolic link, where it leads from the script's folder
 
 local inputs = {
   ---@type Input[]
@@ -26,6 +26,32 @@ function inputs.add(input)
   if settings.journal then settings.journal:add_input(input) end
 end
 
+---@param path string
+---@return string? where it leads, from the script's folder
+function inputs.link_text(path)
+  local real = core.realpath(path)
+  return real and inputs.relative(real, settings.folder)
+end
+
+---core.realpath, noting each symbolic link on the way: one that is turned to another file changes the experiment.
+---@param path string
+---@return string? resolved
+---@return boolean|string? is_folder or the problem
+function inputs.follow(path)
+  local resolved, is_folder = core.realpath(path)
+  if not resolved or resolved == path then return resolved, is_folder end
+  local folder = core.realpath(path:find "^/" and "/" or ".")
+  for part in path:gmatch "[^/]+" do
+    if not folder then break end
+    local step = folder:gsub("/?$", "/", 1) .. part
+    folder = core.realpath(step)
+    if folder and folder ~= step and part ~= "." and part ~= ".." then
+      inputs.add { name = step, path = step, role = "link", text = inputs.relative(folder, settings.folder) }
+    end
+  end
+  return resolved, is_folder
+end
+
 ---@param name string
 ---@param role string
 ---@param module? string
@@ -34,7 +60,7 @@ end
 ---@return string? problem
 function inputs.read(name, role, module, searched)
   local text, problem = util.read_file(name)
-  local path = core.realpath(name)
+  local path = (role == "script" and core.realpath or inputs.follow)(name) -- the script may be started by any name
   if text then
     inputs.add { name = name, path = path, role = role, module = module, searched = searched, text = text }
   end
@@ -46,7 +72,7 @@ end
 ---@return string
 function inputs.locate(path)
   if not path:find "^/" then return settings.folder .. "/" .. path end
-  return settings.root and core.realpath(settings.root .. path) or path
+  return settings.root and core.realpath(settings.root .. path) and settings.root .. path or path
 end
 
 ---@param path string absolute
@@ -75,7 +101,7 @@ function inputs.watch_modules()
     local stored = settings.earlier and settings.earlier.modules[name]
     local beside = name:gsub("%.", "/")
     for _, path in ipairs { stored or "", inputs.locate(beside .. ".lua"), inputs.locate(beside .. "/init.lua") } do
-      if core.realpath(path) then
+      if inputs.follow(path) then
         inputs.read(inputs.display(path), "module", name)
         return assert(plain_loadfile(inputs.display(path))), path
       end

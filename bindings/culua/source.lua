@@ -30,10 +30,11 @@ end
 ---@param path string as it is to be opened
 ---@return gpu.Source
 function source.read(path)
+  local resolved = inputs.follow(path) or path
   local text, problem = inputs.read(inputs.display(path), "source")
   if not text then util.raise("cannot read %s", problem) end
   return setmetatable({
-    path = core.realpath(path) or path,
+    path = resolved,
     text = clean(text --[[@as string]], path),
   }, File)
 end
@@ -65,7 +66,7 @@ end
 ---@param folder string
 ---@param job table
 local function add_include(folder, job)
-  local path, is_folder = core.realpath(inputs.locate(folder))
+  local path, is_folder = inputs.follow(inputs.locate(folder))
   if not settings.root and not (path and is_folder) then
     util.raise("the include folder %s does not exist", inputs.locate(folder))
   end
@@ -86,7 +87,7 @@ local function add_flag(flag, job)
   elseif flag.name == "I" and flag.value then
     add_include(value, job)
   elseif flag.name == "include" and flag.value then
-    job.first_headers = util.append(job.first_headers or {}, { core.realpath(inputs.locate(value)) or value })
+    job.first_headers = util.append(job.first_headers or {}, { inputs.follow(inputs.locate(value)) or value })
   elseif flag.name == "arch" and (value:find "_%d+" or value == "native") then
     job.arch = value ~= "native" and "sm_" .. value:match ".*_(%d+%a?)" or nil
   else

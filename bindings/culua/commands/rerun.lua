@@ -22,7 +22,7 @@ function command.declare(parser)
   options.declare_output(parser)
 end
 
----Makes the folders along a path under the root. No ".." can leave the root, and there are no links in it.
+---Makes the folders along a path under the root. No ".." can leave the root, and there are no links in it yet.
 ---@param root string
 ---@param path string
 ---@return string
@@ -58,15 +58,23 @@ local function unpack_files(old, root)
   settings.root, settings.folder = root, confine(root, old.header.folder)
   core.make_folder(settings.folder)
   assert(core.change_folder(settings.folder))
-  local chunks, seen = {}, {}
+  local chunks, seen, links = {}, {}, {}
   for _, file in ipairs(old.files) do
     local path = not file.typed and confine(root, old.header.folder .. "/" .. file.path)
-    if path then util.write_file(path, function(put) put(file.text) end) end
+    if path and file.role == "link" then
+      links[path] = confine(root, old.header.folder .. "/" .. file.text)
+    elseif path then
+      util.write_file(path, function(put) put(file.text) end)
+    end
     if file.module and path then old.modules[file.module] = path end
     local key = file.hash .. (path and "" or file.path)
     if file.role == "script" and not seen[key] then
       seen[key], chunks[#chunks + 1] = true, load_script(file, path or nil)
     end
+  end
+  for path, target in pairs(links) do -- last, so that no file is written through one
+    local ok, problem = core.make_link(path, target)
+    if not ok then util.raise("cannot make the symbolic link %s", problem) end
   end
   if #chunks == 0 then util.raise("%s holds no script", old.path) end
   return chunks

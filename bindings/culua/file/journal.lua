@@ -113,7 +113,7 @@ function Journal:check_earlier()
   local now = Journal.this_run()
   for _, file in ipairs(self.earlier.files) do
     if file.role ~= "script" then
-      local text = util.read_file(inputs.locate(file.path))
+      local text = (file.role == "link" and inputs.link_text or util.read_file)(inputs.locate(file.path))
       table.insert(now.files, { path = file.path, hash = text and core.digest(text) or "gone" })
     end
   end
