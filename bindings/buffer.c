@@ -3,6 +3,7 @@
 
 #include "bindings/allocator.h"
 #include "bindings/pointees.h"
+#include "bindings/recorded.h"
 #include "bindings/values.h"
 #include "host/device/operations.h"
 #include "host/device/transfer.h"
@@ -126,6 +127,18 @@ static Conversion fetch(lua_State *L, int index, size_t first, size_t count) {
       .memory = memory, .offset = buffer->offset + first * size, .pointees = pointees_push(L, index)};
 }
 
+void buffer_push_record(lua_State *L, const Buffer *root) {
+  const Variable *variable = root->allocation.variable;
+  lua_pushlstring(L, variable ? variable->written : NULL, variable ? variable_record_bytes(variable) : 0);
+}
+
+void buffer_remember(lua_State *L, int index) {
+  const Buffer *buffer = lua_touserdata(L, index);
+  const char *held = fetch(L, index, 0, buffer->count).memory;
+  variable_remember(buffer->root->allocation.variable, buffer->offset, buffer_bytes(buffer), held,
+                    buffer_bytes(buffer));
+}
+
 static size_t check_position(lua_State *L, const Buffer *buffer) {
   int is_whole;
   lua_Integer position = lua_tointegerx(L, 2, &is_whole);
@@ -212,6 +225,7 @@ static int buffer_fill(lua_State *L) {
   Origin origin = origin_on_stream(L, 4);
   const char *element = convert(L, buffer, 2, 1, false, &conversion);
   check(L, buffer_address(buffer, &address) && operation_fill(address, buffer->count, element, size, origin));
+  recorded_write(L, 1, false);
   if (buffer->root->allocation.variable)
     variable_remember(buffer->root->allocation.variable, buffer->offset, buffer_bytes(buffer), element, size);
   if (!conversion.pointees) pointees_replace(L, 1, buffer->offset, buffer_bytes(buffer), 0, 0);
@@ -248,11 +262,9 @@ static int buffer_copy(lua_State *L) {
   Origin origin = origin_on_stream(L, 4);
   check(L, buffer_address(to, &to_address) && buffer_address(from, &from_address) &&
                operation_copy(to_address, from_address, bytes, origin));
+  recorded_write(L, 1, true);
   pointees_replace(L, 1, to->offset, bytes, pointees_push(L, 2), (lua_Integer)(to->offset - from->offset));
-  if (to->root->allocation.variable && !device_is_recording()) {
-    const char *copied = fetch(L, 1, 0, to->count).memory;
-    variable_remember(to->root->allocation.variable, to->offset, bytes, copied, bytes);
-  }
+  if (to->root->allocation.variable && !device_is_recording()) buffer_remember(L, 1);
   lua_settop(L, 1);
   return 1;
 }

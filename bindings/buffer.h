@@ -28,6 +28,10 @@ Buffer *buffer_push(lua_State *L, const Type *type, size_t count);
 Buffer *buffer_push_allocated(lua_State *L, const Type *type, size_t count, bool pinned);
 void buffer_push_root(lua_State *L, int index);
 bool buffer_address(Buffer *buffer, Address *address);
+// Pushes a string of what the script wrote to the root, for variable_recall. It is empty unless a variable.
+void buffer_push_record(lua_State *L, const Buffer *root);
+// Takes what the variable, or slice of one, at `index` now holds as written by the script.
+void buffer_remember(lua_State *L, int index);
 // How many elements the list, or string of bytes, at `data` holds.
 size_t check_element_count(lua_State *L, int data, const Type *type);
 // Writes those `count` to the start of the buffer at `index`.

@@ -7,6 +7,13 @@ int pointees_push(lua_State *L, int buffer) {
   return exists ? lua_gettop(L) : 0;
 }
 
+void pointees_push_copy(lua_State *L, int buffer) {
+  lua_newtable(L);
+  int copy = lua_gettop(L), pointees = pointees_push(L, buffer);
+  for (lua_pushnil(L); pointees && lua_next(L, pointees);) lua_rawseti(L, copy, lua_tointeger(L, -2));
+  lua_settop(L, copy);
+}
+
 static void forget_range(lua_State *L, int table, size_t offset, size_t bytes) {
   enum { WORTH_WALKING = 4096 };
   if (bytes < WORTH_WALKING) {

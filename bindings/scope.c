@@ -63,10 +63,7 @@ static void save_pointees(lua_State *L, int roots) {
     const Buffer *root = lua_touserdata(L, saved + 1);
     if (!root->type->has_pointers && !root->holds_pointers) continue;
     lua_pushvalue(L, saved + 1);
-    lua_newtable(L);
-    int copy = lua_gettop(L), pointees = pointees_push(L, saved + 1);
-    for (lua_pushnil(L); pointees && lua_next(L, pointees);) lua_rawseti(L, copy, lua_tointeger(L, -2));
-    lua_settop(L, copy);
+    pointees_push_copy(L, saved + 1);
     lua_rawset(L, saved);
   }
   lua_setiuservalue(L, 1, SCOPE_POINTEES);
@@ -79,11 +76,10 @@ static void save_older(lua_State *L, Scope *scope, int roots, size_t most) {
   int saved = lua_gettop(L);
   for (lua_pushnil(L); lua_next(L, roots); lua_pop(L, 1)) {
     Allocation *allocation = &((Buffer *)lua_touserdata(L, -2))->allocation;
-    const Variable *variable = allocation->variable;
     if (allocation->serial >= scope->mark || !allocation_check(allocation)) continue;
     check(L, allocation_address(allocation, &addresses[count++]));
     lua_pushvalue(L, -2);
-    lua_pushlstring(L, variable ? variable->written : NULL, variable ? variable_record_bytes(variable) : 0);
+    buffer_push_record(L, lua_touserdata(L, -1));
     lua_rawset(L, saved);
   }
   lua_setiuservalue(L, 1, SCOPE_OLDER);

@@ -1,6 +1,7 @@
 // gpu.time, gpu.loop, and the measuring behind gpu.bench.
 #include "bindings/bindings.h"
 
+#include "bindings/recorded.h"
 #include "host/base/process.h"
 #include "host/device/module.h"
 #include "host/device/timing.h"
@@ -163,6 +164,7 @@ static int core_measure(lua_State *L) {
   check(L, device_record(true));
   int status = lua_pcall(L, 3, 1, 0);
   bool ended = device_record(false);
+  recorded_settle(L, status == LUA_OK && ended);
   if (status != LUA_OK) return lua_error(L);
   check(L, ended);
   return 1;

@@ -250,3 +250,57 @@ T.gpu_test("a static local is put back between samples", function()
   gpu.bench(function() count(T.ONE)(out) end)
   equal(out[1], 1)
 end)
+
+test("static locals are put back between samples", function()
+  local m = gpu.module [[
+    __device__ int other[2];
+    static __device__ int next() { static int count = 10, *at = other; return ++count + (++at - other); }
+    template <int N> __device__ int tally() { static int counts[N]; return ++counts[N - 1]; }
+    extern "C" __global__ void k(int *x) { static int runs; x[0] = ++runs, x[1] = next(), x[2] = tally<5000>(); }]]
+  local x = gpu.zeros("int", 3)
+  for _, mode in ipairs { "cold", "warm" } do
+    gpu.bench(function() m:kernel "k"(ONE)(x) end, { samples = 5, mode = mode })
+  end
+  equal(x:read(), { 2, 14, 2 })
+end)
+
+test("after a fault a symbol holds what a bench wrote to it, and nothing from a bench that failed", function()
+  local m = gpu.module "__constant__ int c[4]; __global__ void k(int *x) { *x = c[*x]; }"
+  local c, source = m:symbol "c":write { 1, 2, 3, 4 }, gpu.array("int", { 20 })
+  gpu.bench(function()
+    c:slice(1, 1):fill(10)
+    c:slice(2, 1):copy(source)
+  end, { samples = 2 })
+  fails(function()
+    gpu.bench(function()
+      c:fill(-1)
+      c:slice(3, 1):copy(source)
+      error "stop"
+    end)
+  end, "stop")
+  T.crash()
+  equal(c:read(), { 10, 20, 3, 4 })
+end)
+
+test("a bench that fails leaves a buffer's pointers as they were", function()
+  local m = gpu.module "struct Box { int *at; }; __global__ void k(Box *box) { ++*box->at; }"
+  local box, other = gpu.array(m:type "Box", { { at = gpu.array("int", { 5 }) } }), gpu.zeros("int", 1)
+  fails(function()
+    gpu.bench(function()
+      box:fill { at = other }
+      error "stop"
+    end)
+  end, "stop")
+  other:free()
+  collectgarbage()
+  m:kernel "k"(ONE)(box)
+  equal(box[1].at[1], 6)
+end)
+
+T.gpu_test("a bench that fails after its samples leaves the buffers as they were", function()
+  local x = gpu.zeros("int", 4)
+  fails(function()
+    gpu.bench(function() add(x, 1) end, { samples = 2, counters = { "no__such.sum" } })
+  end, "no counter")
+  equal(x:read(), { 0, 0, 0, 0 })
+end)

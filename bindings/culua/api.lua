@@ -229,7 +229,7 @@ function Buffer:free() end
 -- # Time
 
 ---Calls `work` once, records the launches, fills and copies that it queues, and times them until the median is known
----well enough. The buffers then hold the result of one run.
+---well enough. The buffers then hold the result of one run; after an error that is no fault, what they held before.
 ---@param work function
 ---@param options? gpu.BenchOptions
 ---@return gpu.Measurement

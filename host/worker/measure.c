@@ -137,6 +137,8 @@ bool serve_measure(const Request *request) {
   bytes_free(&measurement.samples);
   bytes_free(&measurement.regions);
   if (!ok && failure()->kind == FAILURE_FAULT) return false;
+  // The script is told that nothing ran.
+  if (!ok) snapshot_restore(&measurement.snapshot, false, NULL);
   bool freed = snapshot_free(&measurement.snapshot);
   return plan_free(&measurement.plan) && freed && ok;
 }
