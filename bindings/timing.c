@@ -39,7 +39,7 @@ static int run_timed(lua_State *L) {
 
 static int gpu_time(lua_State *L) {
   check_callable(L, 1, "gpu.time's argument");
-  check(L, device_forbid_in_recording("calls gpu.time") && timing_prepare());
+  check(L, device_forbid_in_recording("calls gpu.time") && timing_prepare(true));
   DeviceObject events[2] = {{.kind = OBJECT_EVENT}, {.kind = OBJECT_EVENT}};
   lua_pushcfunction(L, run_timed);
   lua_pushvalue(L, 1);

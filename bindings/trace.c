@@ -10,7 +10,7 @@
 static int core_trace(lua_State *L) {
   bool on = lua_toboolean(L, 1);
   check(L, device_forbid_in_recording("calls gpu.trace") &&
-               (!on || !device_is_running() || timing_prepare()) && device_trace(on));
+               (!on || !device_is_running() || timing_prepare(false)) && device_trace(on));
   return 0;
 }
 

@@ -116,3 +116,31 @@ test("doctor runs a kernel, or gives the remedy", function()
   T.matches(T.expect(1, "/", "CUDA_VISIBLE_DEVICES= $CULUA doctor").out, "FAILED +device +no GPU.*%-%-device cpu")
   T.matches(T.expect(1, "/", "CULUA_CUDA=/nowhere $CULUA doctor").out, "FAILED +NVRTC.*set CULUA_CUDA")
 end)
+
+T.gpu_test("traces and counters can follow each other in any order, with graphs between", function()
+  local x, name = gpu.zeros("int", 1024), "smsp__inst_executed.sum"
+  local function work() T.kernel "add" { threads = #x }(#x, x, 1) end
+  local function loop() gpu.loop(500, work) end
+  local function count() return gpu.bench(work, { samples = 2, counters = { name } }).counters[name] end
+  local instructions = count()
+  for _ = 1, 2 do
+    equal({ #gpu.trace(loop), #gpu.trace(loop) }, { 500, 500 })
+    loop()
+    equal({ count(), count() }, { instructions, instructions })
+  end
+  gpu.expect(x, 1 + 2 * 1502)
+end)
+
+T.gpu_test("hundreds of traces use no more device memory than a few dozen", function()
+  local script = T.PRELUDE .. [[
+    local x = gpu.zeros("int", 1)
+    local function free_after(traces)
+      for _ = 1, traces do assert(#gpu.trace(function() K.add(ONE)(1, x, 1) end) == 1) end
+      gpu.time(function() K.add(ONE)(1, x, 1) end)
+      return gpu.free_memory()
+    end
+    print(free_after(40) - free_after(300), x[1])]]
+  local lost, runs = T.script(0, script).out:match "(%S+)%s+(%S+)"
+  T.between(tonumber(lost), -math.huge, 16 << 20)
+  equal(runs, "342")
+end)

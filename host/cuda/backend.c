@@ -164,7 +164,7 @@ const Backend cuda_backend = {
     .elapsed = streams_elapsed,
     .trace = trace_enable,
     .take_trace = trace_take,
-    .sensors =
-        &(const Sensors){quiet_from, counters_collect, monitor_watch, monitor_conditions, monitor_energy},
+    .sensors = &(const Sensors){quiet_from, counters_collect, profiler_withdraw, monitor_watch,
+                                monitor_conditions, monitor_energy},
     .replay = &(const Replay){graph_build, graph_launch, graph_destroy, gate_close, gate_open},
 };

@@ -31,13 +31,10 @@ static struct {
 } setup;
 
 static bool start_host(CUcontext context) {
-  static const char *const symbols[] = {FUNCTIONS(LIBRARY_SYMBOL)};
   static Bytes availability;
   __auto_type chip = PARAMETERS(CUpti_Device_GetChipName_Params, .deviceIndex = chosen.ordinal);
   __auto_type available = PARAMETERS(CUpti_Profiler_GetCounterAvailability_Params, .ctx = context);
-  if (!cupti_open(symbols, COUNT_OF(symbols), &api) ||
-      !CUPTI(cuptiProfilerInitialize, &PARAMETERS(CUpti_Profiler_Initialize_Params)) ||
-      !CUPTI(cuptiDeviceGetChipName, &chip) || !CUPTI(cuptiProfilerGetCounterAvailability, &available))
+  if (!CUPTI(cuptiDeviceGetChipName, &chip) || !CUPTI(cuptiProfilerGetCounterAvailability, &available))
     return false;
   bytes_clear(&availability);
   available.pCounterAvailabilityImage = bytes_extend(&availability, available.counterAvailabilityImageSize);
@@ -116,9 +113,10 @@ static bool run_passes(CUpti_RangeProfiler_Object *profiler, const Pass *pass, B
   return CUPTI(cuptiRangeProfilerDecodeData, &ON_PROFILER(DecodeData));
 }
 
-bool counters_collect(const char *names, size_t count, const Pass *pass, double *values) {
+static bool collect(const char *names, size_t count, const Pass *pass, double *values) {
   __auto_type enable = PARAMETERS(CUpti_RangeProfiler_Enable_Params);
-  if (!CU(cuCtxGetCurrent, &enable.ctx) || !configure(enable.ctx, names, count) ||
+  if (!CUPTI(cuptiProfilerInitialize, &PARAMETERS(CUpti_Profiler_Initialize_Params)) ||
+      !CU(cuCtxGetCurrent, &enable.ctx) || !configure(enable.ctx, names, count) ||
       !CUPTI(cuptiRangeProfilerEnable, &enable))
     return false;
   CUpti_RangeProfiler_Object *profiler = enable.pRangeProfilerObject;
@@ -132,4 +130,14 @@ bool counters_collect(const char *names, size_t count, const Pass *pass, double 
   bool disabled = CUPTI(cuptiRangeProfilerDisable, &ON_PROFILER(Disable));
   bytes_free(&data);
   return ok ? disabled : fail(cause.kind, "%s", cause.message);
+}
+
+static void ignore_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
+  (void)unused, (void)domain, (void)id, (void)data;
+}
+
+bool counters_collect(const char *names, size_t count, const Pass *pass, double *values) {
+  static const char *const symbols[] = {FUNCTIONS(LIBRARY_SYMBOL)};
+  return cupti_attach(symbols, COUNT_OF(symbols), &api, ignore_call) &&
+         cupti_detach(collect(names, count, pass, values) && CU(cuCtxSynchronize));
 }

@@ -1,17 +1,51 @@
 #include "host/cuda/profiler.h"
 
+#include "host/cuda/sensors.h"
+
+#include <cupti_activity.h>
 #include <stdlib.h>
 
-static __typeof__(cuptiGetResultString) *describe;
+#define FUNCTIONS(X) X(cuptiGetResultString) X(cuptiSubscribe) X(cuptiUnsubscribe) X(cuptiFinalize)
 
-bool cupti_open(const char *const *symbols, size_t count, void *functions) {
+static struct { FUNCTIONS(LIBRARY_FIELD) } api;
+static CUpti_SubscriberHandle subscriber;
+static int users; // counters can be taken during a trace
+static bool lingers;
+
+static bool load(const char *const *symbols, size_t count, void *functions) {
+  static const char *const own[] = {FUNCTIONS(LIBRARY_SYMBOL)};
   char *found = toolkit_library("libcupti");
   const char *path = found ? found : "libcupti.so";
-  bool ok = library_open(path, (const char *[]){"cuptiGetResultString"}, 1, &describe) &&
-            library_open(path, symbols, count, functions);
+  bool ok = library_open(path, own, COUNT_OF(own), &api) && library_open(path, symbols, count, functions);
   free(found);
   return ok || fail(FAILURE_ERROR, "traces and counters need the CUDA toolkit's CUPTI library: %s",
                     failure()->message);
+}
+
+// Counters need no subscriber, but after cuptiFinalize the profiler does not start without one.
+CUpti_SubscriberHandle cupti_attach(const char *const *symbols, size_t count, void *functions,
+                                    CUpti_CallbackFunc callback) {
+  if (!load(symbols, count, functions) || (!users && !CUPTI(cuptiSubscribe, &subscriber, callback, NULL)))
+    return NULL;
+  users++;
+  lingers = true;
+  return subscriber;
+}
+
+bool profiler_withdraw(void) {
+  if (users || !lingers) return true;
+  lingers = false;
+  return cupti_checked(api.cuptiFinalize(), "cuptiFinalize");
+}
+
+bool cupti_detach(bool ok) {
+  // Each cuptiFinalize strands 0.6 MB of device memory, so later ones wait for a timing that would show it.
+  enum { PROMPT_WITHDRAWALS = 32 };
+  static uint64_t detaches;
+  Failure cause = *failure();
+  bool detached = --users || (CUPTI(cuptiUnsubscribe, subscriber) &&
+                              (++detaches > PROMPT_WITHDRAWALS || profiler_withdraw()));
+  return ok ? detached : fail(cause.kind, "%s", cause.message);
 }
 
 bool cupti_checked(CUptiResult status, const char *call) {
@@ -25,5 +59,5 @@ bool cupti_checked(CUptiResult status, const char *call) {
   if (status == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
     return fail(FAILURE_ERROR, "traces and counters cannot be taken under another profiler or --sanitize");
   return fail(FAILURE_ERROR, "%s failed: %s", call,
-              describe(status, &name) == CUPTI_SUCCESS ? name : "unknown error");
+              api.cuptiGetResultString(status, &name) == CUPTI_SUCCESS ? name : "unknown error");
 }

@@ -3,9 +3,14 @@
 #pragma once
 #include "host/cuda/driver.h"
 
-#include <cupti_result.h>
+#include <cupti_callbacks.h>
 
-bool cupti_open(const char *const *symbols, size_t count, void *functions);
+// NULL on failure. The callback is that of the outermost attach.
+CUpti_SubscriberHandle cupti_attach(const char *const *symbols, size_t count, void *functions,
+                                    CUpti_CallbackFunc callback);
+// With the device idle. While attached, even unused, CUPTI slows every launch. Unless `ok`, it keeps the
+// failure.
+bool cupti_detach(bool ok);
 bool cupti_checked(CUptiResult status, const char *call);
 
 // For a struct of functions called `api`.

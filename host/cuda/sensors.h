@@ -10,6 +10,7 @@ typedef struct {
 extern ChosenGpu chosen;
 
 bool counters_collect(const char *names, size_t count, const Pass *pass, double *values);
+bool profiler_withdraw(void);
 
 void monitor_watch(bool on);
 void monitor_conditions(Conditions *conditions);

@@ -3,7 +3,6 @@
 #include "host/cuda/profiler.h"
 
 #include <cupti_activity.h>
-#include <cupti_callbacks.h>
 #include <cupti_driver_cbid.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -11,7 +10,7 @@
 
 // clang-format off
 #define FUNCTIONS(X) \
-  X(cuptiSubscribe) X(cuptiUnsubscribe) X(cuptiEnableCallback) X(cuptiActivityRegisterCallbacks) X(cuptiActivityEnable) \
+  X(cuptiEnableCallback) X(cuptiActivityRegisterCallbacks) X(cuptiActivityEnable) \
   X(cuptiActivityDisable) X(cuptiActivityFlushAll) X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords)
 // clang-format on
 
@@ -102,23 +101,38 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
   free(buffer);
 }
 
-bool trace_enable(bool on) {
-  static const char *const symbols[] = {FUNCTIONS(LIBRARY_SYMBOL)};
-  if (on == (subscriber != NULL)) return true;
-  if (on &&
-      !(cupti_open(symbols, COUNT_OF(symbols), &api) && CUPTI(cuptiSubscribe, &subscriber, note_call, NULL) &&
-        CUPTI(cuptiActivityRegisterCallbacks, give_buffer, take_buffer)))
-    return false;
+static void forget_records(void) {
+  bytes_free(&activities);
+  bytes_free(&operations);
+  bytes_free(&made_calls);
+  dropped = 0;
+}
+
+static bool enable_all(bool on) {
   bool ok = true;
   for (size_t i = 0; ok && i < COUNT_OF(calls); i++)
     ok = CUPTI(cuptiEnableCallback, on, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, calls[i]);
   for (size_t i = 0; ok && i < COUNT_OF(kinds); i++)
     ok = on ? CUPTI(cuptiActivityEnable, kinds[i]) : CUPTI(cuptiActivityDisable, kinds[i]);
-  if (on && ok) return true;
-  ok = CUPTI(cuptiUnsubscribe, subscriber) && ok;
-  subscriber = NULL;
   return ok;
 }
+
+static bool start(void) {
+  static const char *const symbols[] = {FUNCTIONS(LIBRARY_SYMBOL)};
+  if (!(subscriber = cupti_attach(symbols, COUNT_OF(symbols), &api, note_call))) return false;
+  if (CUPTI(cuptiActivityRegisterCallbacks, give_buffer, take_buffer) && enable_all(true)) return true;
+  subscriber = NULL;
+  return cupti_detach(false);
+}
+
+static bool stop(void) {
+  bool ok = cupti_detach(enable_all(false) && CUPTI(cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
+  subscriber = NULL;
+  forget_records(); // their names were CUPTI's
+  return ok;
+}
+
+bool trace_enable(bool on) { return on == (subscriber != NULL) || (on ? start() : stop()); }
 
 static int by_call_and_node(const void *left, const void *right) {
   const Activity *a = left, *b = right;
@@ -159,10 +173,7 @@ bool trace_take(Bytes *records) {
     match_call(call, first, next, records);
   }
   size_t queued = COUNT_IN(TraceRecord, &operations), kept = COUNT_IN(TraceRecord, records), lost = dropped;
-  bytes_free(&activities);
-  bytes_free(&operations);
-  bytes_free(&made_calls);
-  dropped = 0;
+  forget_records();
   pthread_mutex_unlock(&lock);
   return (kept == queued && !lost) ||
          fail(FAILURE_ERROR, "the profiler has records of only %zu of %zu operations; trace less at a time",

@@ -64,10 +64,10 @@ bool event_elapsed(DeviceObject *start, DeviceObject *stop, double *seconds) {
   return true;
 }
 
-bool timing_prepare(void) {
+bool timing_prepare(bool times_host) {
   // Inside another timing, the wait would be part of that one.
   return device_info() && modules_load_all() && device_sync() &&
-         (device_holds_cleanup() || device_post_value(REQUEST_SETTLE, 0));
+         (device_holds_cleanup() || device_post_value(REQUEST_SETTLE, times_host));
 }
 
 static bool find_tool(const char *name, Handle *handle) {

@@ -19,8 +19,9 @@ bool stream_wait(DeviceObject *event, Origin origin);
 bool event_record(DeviceObject *event, Origin origin);
 bool event_elapsed(DeviceObject *start, DeviceObject *stop, double *seconds);
 
-// Finishes all that would otherwise slow the work that is queued next.
-bool timing_prepare(void);
+// Finishes all that would otherwise slow the work that is queued next. `times_host` if the cost of queuing it
+// counts too.
+bool timing_prepare(bool times_host);
 // Times what has been recorded. The samples last until the next request.
 bool measure_recording(Measure *measure, const char *const *counters, Measured *measured,
                        const double **samples);

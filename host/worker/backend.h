@@ -46,6 +46,8 @@ typedef struct {
   double (*quiet_from)(void);
   // `names` follow one another, each ending with NUL.
   bool (*count)(const char *names, size_t count, const Pass *pass, double *values);
+  // Of an idle device: removes what traces and counters left in the driver, which slows launches.
+  bool (*withdraw)(void);
   void (*watch)(bool on);
   void (*conditions)(Conditions *conditions);
   bool (*energy)(double *joules_so_far);

@@ -16,7 +16,8 @@ bool serve_watch(const Request *request) {
 
 bool serve_settle(const Request *request) {
   const double slice = 0.01;
-  (void)request;
+  bool times_host = request && ((const Subject *)request)->value;
+  if (times_host && backend->sensors && !backend->sensors->withdraw()) return false;
   for (double left; backend->sensors && (left = backend->sensors->quiet_from() - clock_now()) > 1e-4;) {
     usleep((useconds_t)(1e6 * fmin(left, slice)));
     atomic_fetch_add(&queue->heartbeat, 1); // no part of the work's timeout

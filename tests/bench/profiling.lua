@@ -16,6 +16,21 @@ harness.report("tracing 6,000 launches adds, the first time", tonumber(first), "
 harness.report("and after that", tonumber(later), "s", "100 ms")
 
 local empty = gpu.kernel "__global__ void empty() {}" { grid = 1, block = 1 }
+local function launch_cost()
+  return harness.median_of(15, function()
+    return harness.wall(function()
+      for _ = 1, 6000 do
+        empty()
+      end
+    end) / 6000
+  end)
+end
+local before = { { "before", launch_cost() } }
+gpu.trace(function() empty() end)
+harness.report("a launch, after a trace", launch_cost(), "s", "as before", before)
+gpu.bench(function() empty() end, { counters = { "occupancy" } })
+harness.report("and after counters", launch_cost(), "s", "as before", before)
+
 for _, how in ipairs { "a plain loop", "gpu.loop" } do
   local function plain(count, step)
     for _ = 1, count do
