@@ -57,7 +57,8 @@ local function show(diagnostic, text)
     return "at " .. place(file, tonumber(line) --[[@as integer]], text)
   end)
   local header = body:match 'open source file "([%l_]+)"'
-  if header and core.realpath(select(2, core.toolkit()) .. "/cccl/cuda/std/" .. header) then
+  local function has_header(folder) return core.realpath(select(2, core.toolkit()) .. folder .. header) end
+  if header and (has_header "/cccl/cuda/std/" or has_header "/cuda/std/") then -- CUDA 13's place, and 12's
     body = ("%s\n  Device code has <cuda/std/%s>, in the namespace cuda::std."):format(body, header)
   end
   return place(diagnostic.file, diagnostic.line, text) .. ": " .. body
