@@ -119,3 +119,22 @@ T.gpu_test("ncu follows into the worker, and the gate lets it through", function
     T.expect(0, folder, "timeout 100 ncu --clock-control none -k spin --metrics gpu__time_duration.sum $CULUA s.lua")
   T.contains(result.out, "gpu__time_duration.sum", "3 samples")
 end)
+
+test("a clean-up that fails does not hide why the work failed, unless it finds a crash", function()
+  T.need "cc"
+  local folder = T.folder {
+    ["main.c"] = [[
+      #include "host/base/failure.c"
+      static void show(bool ok) { printf("%s ", ok ? "ok" : failure()->message); }
+      int main(void) {
+        show(AND_CLEAN_UP(true, true));
+        show(AND_CLEAN_UP(true, fail(FAILURE_ERROR, "clean-up")));
+        show(AND_CLEAN_UP(fail(FAILURE_MEMORY, "work"), true));
+        show(AND_CLEAN_UP(fail(FAILURE_MEMORY, "work"), fail(FAILURE_ERROR, "clean-up")));
+        show(AND_CLEAN_UP(fail(FAILURE_MEMORY, "work"), fail(FAILURE_FAULT, "clean-up")));
+        show(AND_CLEAN_UP(fail(FAILURE_FAULT, "work"), fail(FAILURE_FAULT, "clean-up")));
+      }]],
+  }
+  local result = T.expect(0, folder, "cc -I " .. T.quote(T.root) .. " main.c && ./a.out")
+  equal(result.out, "ok clean-up work work clean-up work ")
+end)

@@ -245,12 +245,6 @@ T.gpu_test("a snapshot that does not fit the device goes to the host", function(
   gpu.expect(b, 1)
 end)
 
-T.gpu_test("a static local is put back between samples", function()
-  local count, out = gpu.kernel "__global__ void k(int *out) { static int calls; *out = ++calls; }", gpu.zeros("int", 1)
-  gpu.bench(function() count(T.ONE)(out) end)
-  equal(out[1], 1)
-end)
-
 test("static locals are put back between samples", function()
   local m = gpu.module [[
     __device__ int other[2];

@@ -17,6 +17,10 @@ void failure_set(FailureKind kind, const char *format, ...) {
 
 const Failure *failure(void) { return &current; }
 
+void failure_restore(const Failure *cause, bool is_clean) {
+  if (is_clean || current.kind != FAILURE_FAULT || cause->kind == FAILURE_FAULT) current = *cause;
+}
+
 void *must(void *allocated) {
   if (allocated) return allocated;
   fputs("culua: out of host memory\n", stderr);

@@ -29,6 +29,16 @@ const Failure *failure(void);
 // Fails with the text of errno after `what`.
 #define fail_errno(what) fail(FAILURE_ERROR, "%s: %m", what)
 
+// Cleans up whether or not the work succeeded. If both fail, the work's failure is the one reported, unless
+// the clean-up is first to find that the device crashed.
+#define AND_CLEAN_UP(work, clean_up)                                                                         \
+  ((work) ? (clean_up) : ({                                                                                  \
+    Failure cause = *failure();                                                                              \
+    failure_restore(&cause, clean_up);                                                                       \
+    false;                                                                                                   \
+  }))
+void failure_restore(const Failure *cause, bool is_clean);
+
 // Ends the process if a small allocation of the runtime's own failed.
 void *must(void *allocated) __attribute__((returns_nonnull));
 

@@ -155,7 +155,7 @@ bool nvrtc_compile(const Packet *job, bool debug, Packet *result) {
   nvrtcProgram program = NULL;
   bool ok = load() && supports(json_text(job->info, "arch")) && create(job, &program) &&
             build(job, debug, program, result);
-  if (program) ok = checked(api.nvrtcDestroyProgram(&program)) && ok;
+  if (program) ok = AND_CLEAN_UP(ok, checked(api.nvrtcDestroyProgram(&program)));
   if (!ok && !strstr(bytes_text(&result->text), "error"))
     bytes_printf(&result->text, "%s", failure()->message);
   json_object_set_new(result->info, "nvrtc", json_sprintf("%d.%d", version / 100, version % 100));

@@ -126,10 +126,9 @@ static bool collect(const char *names, size_t count, const Pass *pass, double *v
                   &PARAMETERS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, .pHostObject = setup.host,
                               .pCounterDataImage = (uint8_t *)data.data, .counterDataImageSize = data.size,
                               .ppMetricNames = setup.metrics, .numMetrics = count, .pMetricValues = values));
-  Failure cause = *failure();
-  bool disabled = CUPTI(cuptiRangeProfilerDisable, &ON_PROFILER(Disable));
+  ok = AND_CLEAN_UP(ok, CUPTI(cuptiRangeProfilerDisable, &ON_PROFILER(Disable)));
   bytes_free(&data);
-  return ok ? disabled : fail(cause.kind, "%s", cause.message);
+  return ok;
 }
 
 static void ignore_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {

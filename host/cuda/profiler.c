@@ -42,10 +42,8 @@ bool cupti_detach(bool ok) {
   // Each cuptiFinalize strands 0.6 MB of device memory, so later ones wait for a timing that would show it.
   enum { PROMPT_WITHDRAWALS = 32 };
   static uint64_t detaches;
-  Failure cause = *failure();
-  bool detached = --users || (CUPTI(cuptiUnsubscribe, subscriber) &&
-                              (++detaches > PROMPT_WITHDRAWALS || profiler_withdraw()));
-  return ok ? detached : fail(cause.kind, "%s", cause.message);
+  return AND_CLEAN_UP(ok, --users || (CUPTI(cuptiUnsubscribe, subscriber) &&
+                                      (++detaches > PROMPT_WITHDRAWALS || profiler_withdraw())));
 }
 
 bool cupti_checked(CUptiResult status, const char *call) {

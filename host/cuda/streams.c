@@ -172,10 +172,9 @@ static bool capture_work(Work work, CUgraph *graph) {
   bool ok = true;
   FOR_EACH_REQUEST(request, work) ok = ok && streams_submit(request);
   capture.active = false;
-  Failure cause = *failure();
-  if (!ok && cause.kind == FAILURE_FAULT) return false;
-  bool joined = streams_join(&stream), ended = CU(cuStreamEndCapture, stream, graph);
-  return ok ? joined && ended : fail(cause.kind, "%s", cause.message);
+  if (!ok && failure()->kind == FAILURE_FAULT) return false;
+  ok = AND_CLEAN_UP(ok, streams_join(&stream));
+  return AND_CLEAN_UP(ok, CU(cuStreamEndCapture, stream, graph));
 }
 
 typedef struct {

@@ -88,11 +88,12 @@ static bool take_samples(Measurement *measurement) {
 static bool read_sensors(Measurement *measurement) {
   const Measure *request = measurement->request;
   Measured *measured = &queue->reply.measured;
-  double seconds =
-      summarize((double *)measurement->samples.data, COUNT_IN(double, &measurement->samples)).median;
-  return (!request->counter_count || profile_counters(&measurement->sampler, measurement->work,
-                                                      request->counter_count, measured->counters)) &&
-         (!request->energy || profile_energy(measurement->work, seconds, &measured->joules));
+  if (request->counter_count &&
+      !profile_counters(&measurement->sampler, measurement->work, request->counter_count, measured->counters))
+    return false;
+  if (!request->energy) return true;
+  Summary summary = summarize((double *)measurement->samples.data, COUNT_IN(double, &measurement->samples));
+  return profile_energy(measurement->work, summary.median, &measured->joules);
 }
 
 static bool leave_result_of_one_run(Measurement *measurement) {
@@ -138,7 +139,7 @@ bool serve_measure(const Request *request) {
   bytes_free(&measurement.regions);
   if (!ok && failure()->kind == FAILURE_FAULT) return false;
   // The script is told that nothing ran.
-  if (!ok) snapshot_restore(&measurement.snapshot, false, NULL);
-  bool freed = snapshot_free(&measurement.snapshot);
-  return plan_free(&measurement.plan) && freed && ok;
+  ok = ok || AND_CLEAN_UP(false, snapshot_restore(&measurement.snapshot, false, NULL));
+  ok = AND_CLEAN_UP(ok, snapshot_free(&measurement.snapshot));
+  return AND_CLEAN_UP(ok, plan_free(&measurement.plan));
 }

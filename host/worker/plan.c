@@ -52,7 +52,7 @@ bool plan_free(Plan *plan) {
   bool ok = true;
   void *previous = NULL;
   FOR_EACH_IN(void *, graph, &plan->graphs) {
-    if (*graph != previous) ok = backend->replay->destroy(*graph) && ok;
+    if (*graph != previous) ok = AND_CLEAN_UP(ok, backend->replay->destroy(*graph));
     previous = *graph;
   }
   bytes_free(&plan->graphs);

@@ -85,5 +85,5 @@ bool profile_energy(Work work, double seconds_per_run, double *joules) {
   bool ok = plan_build(&plan, work, (size_t)repeats) &&
             run_between_steps(&plan, (size_t)ceil(burst_seconds / seconds_per_run / repeats), &watts);
   if (ok) *joules = watts * seconds_per_run;
-  return plan_free(&plan) && ok;
+  return AND_CLEAN_UP(ok, plan_free(&plan));
 }

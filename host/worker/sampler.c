@@ -75,7 +75,7 @@ static bool run_burst(Sampler *sampler, size_t count) {
   bool gated = backend->replay && requests_per_sample(sampler) <= GATED_REQUESTS, ok = true, held = true;
   if (gated && !backend->replay->close_gate()) return false;
   for (size_t slot = 0; ok && slot < count; slot++) ok = queue_sample(sampler, slot);
-  if (gated) ok = backend->replay->open_gate(&held) && ok;
+  if (gated) ok = AND_CLEAN_UP(ok, backend->replay->open_gate(&held));
   sampler->ungated |= !held;
   ok = ok && backend->sync(0);
   atomic_fetch_add(&queue->heartbeat, 1);
@@ -130,7 +130,7 @@ static bool time_empty_kernels(const Tools *tools, size_t kernels, double *secon
             sampler_take(&sampler, kernels > 2 ? USUAL_SAMPLES : CALIBRATION_SAMPLES, &samples);
   if (ok) *seconds = mean_without_stalls((double *)samples.data, COUNT_IN(double, &samples));
   bytes_free(&samples);
-  return plan_free(&plan) && ok;
+  return AND_CLEAN_UP(ok, plan_free(&plan));
 }
 
 // In a long graph an empty kernel takes what the profiler gives it. The rest of what events read is their

@@ -88,9 +88,8 @@ bool serve_save(const Request *request) {
   Snapshot snapshot = {0};
   const Address *addresses = (const Address *)queue->staging;
   for (uint64_t i = 0; i < ((const Subject *)request)->value; i++) {
-    if (snapshot_add(&snapshot, region_at(addresses[i]))) continue;
-    Failure cause = *failure();
-    return snapshot_free(&snapshot) && fail(cause.kind, "%s", cause.message);
+    if (!snapshot_add(&snapshot, region_at(addresses[i])))
+      return AND_CLEAN_UP(false, snapshot_free(&snapshot));
   }
   Snapshot *kept = must(malloc(sizeof *kept));
   *kept = snapshot;

@@ -26,6 +26,19 @@ function harness.wall(work)
   return gpu.now() - start
 end
 
+function harness.plain_loop(count, step)
+  for i = 1, count do
+    step(i)
+  end
+end
+
+-- Wall seconds for each step of `loop(count, step)`.
+function harness.per_step(loop, step, count)
+  return harness.median_of(15, function()
+    return harness.wall(function() loop(count, step) end)
+  end) / count
+end
+
 -- Returns the command's wall time and its output.
 function harness.command(text)
   local start = gpu.now()

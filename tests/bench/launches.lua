@@ -5,18 +5,8 @@ local LAUNCHES = 6000
 local empty = gpu.kernel(gpu.source "kernels.cu", { name = "empty" })
 local x, y, z = gpu.zeros("float", 32), gpu.zeros("float", 32), gpu.zeros("float", 32)
 
-local function per_launch(loop, step, count)
-  count = count or LAUNCHES
-  return harness.median_of(15, function()
-    return harness.wall(function() loop(count, step) end)
-  end) / count
-end
-
-local function plain(count, step)
-  for i = 1, count do
-    step(i)
-  end
-end
+local plain = harness.plain_loop
+local function per_launch(loop, step, count) return harness.per_step(loop, step, count or LAUNCHES) end
 
 local function same() empty { grid = 1, block = 32 }(0, x, y, z) end
 local function changing(i) empty { grid = 1, block = 32 }(i, x, y, z) end

@@ -16,33 +16,20 @@ harness.report("tracing 6,000 launches adds, the first time", tonumber(first), "
 harness.report("and after that", tonumber(later), "s", "100 ms")
 
 local empty = gpu.kernel "__global__ void empty() {}" { grid = 1, block = 1 }
-local function launch_cost()
-  return harness.median_of(15, function()
-    return harness.wall(function()
-      for _ = 1, 6000 do
-        empty()
-      end
-    end) / 6000
-  end)
-end
+local function launch() empty() end
+local function launch_cost() return harness.per_step(harness.plain_loop, launch, 6000) end
 local before = { { "before", launch_cost() } }
-gpu.trace(function() empty() end)
+gpu.trace(launch)
 harness.report("a launch, after a trace", launch_cost(), "s", "as before", before)
-gpu.bench(function() empty() end, { counters = { "occupancy" } })
+gpu.bench(launch, { counters = { "occupancy" } })
 harness.report("and after counters", launch_cost(), "s", "as before", before)
 
 for _, how in ipairs { "a plain loop", "gpu.loop" } do
-  local function plain(count, step)
-    for _ = 1, count do
-      step()
-    end
-  end
+  local loop = how == "gpu.loop" and gpu.loop or harness.plain_loop
   harness.report(
     "a trace of a million launches in " .. how .. ", all there",
     harness.wall(function()
-      assert(#gpu.trace(function()
-        (how == "gpu.loop" and gpu.loop or plain)(1e6, function() empty() end)
-      end) == 1e6)
+      assert(#gpu.trace(function() loop(1e6, launch) end) == 1e6)
     end),
     "s"
   )
