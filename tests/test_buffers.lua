@@ -185,8 +185,31 @@ test("random numbers are Philox4x32-10 on every device", function()
   -- The known answer for a counter and key of zeros, from the Random123 test vectors.
   equal(gpu.random("unsigned", 4, { seed = 0 }):read(), { 0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8 })
   equal(gpu.random("float", 1, { seed = 0 })[1], (0x6627e8d5 >> 8) / 2 ^ 24)
+  for name, bits in pairs { half = 11, bf16 = 8 } do
+    local wanted = {}
+    for i, draw in ipairs { 0xe8d5, 0x6627, 0xc58d, 0xe169, 0xac4c, 0xbc57, 0xdbd8, 0x9b00 } do
+      wanted[i] = (draw >> 16 - bits) / 2 ^ bits
+    end
+    equal(gpu.random(name, 8, { seed = 0 }):read(), wanted)
+  end
   equal(gpu.random("float", 1001, { seed = 5 }):slice(1, 7):read(), gpu.random("float", 7, { seed = 5 }):read())
   T.luaunit.assertNotEquals(gpu.random("int", 4):read(), gpu.random("int", 4):read())
+end)
+
+test("random integers in a range of 2^n are its least plus the low bits of their draws", function()
+  for name, bits in pairs { int8_t = 8, uint8_t = 8, short = 16, int = 32, ["long long"] = 64 } do
+    local draws = gpu.random(name, 37, { seed = 3 }):read()
+    local least, size = name == "uint8_t" and 0 or -1 << bits - 1, 1 << bits - 2
+    for _, min in ipairs { least, least + 2 * size - 3, least + 3 * size } do
+      for _, mask in ipairs { 0, 1, size - 1 } do
+        local wanted = {}
+        for i, draw in ipairs(draws) do
+          wanted[i] = min + (draw & mask)
+        end
+        equal(gpu.random(name, 37, { seed = 3, min = min, max = min + mask }):read(), wanted)
+      end
+    end
+  end
 end)
 
 test("random numbers stay in their range and fill it", function()
@@ -200,6 +223,7 @@ test("random numbers stay in their range and fill it", function()
   equal({ dice:min(), dice:max() }, { 1, 6 })
   T.near(dice:sum() / #dice, 3.5, 0.03)
   equal(gpu.random("float", 1000, { min = 1, max = 1 + 2 ^ -23 }):max(), 1)
+  equal(gpu.random("half", 1000, { min = 100, max = 101 }):max(), 101 - 2 ^ -4)
   equal(gpu.random("int", 1000, { max = 3 }):min(), 0)
   fails(function() gpu.random("float", 1, { min = 2 }) end, "min must be below")
   fails(function() gpu.random("uint8_t", 1, { max = 256 }) end, "out of its range")

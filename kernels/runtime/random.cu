@@ -5,8 +5,9 @@ namespace culua {
 __device__ Pack<unsigned> philox(u64 counter, u64 sequence, u64 seed) {
   unsigned a = counter, b = counter >> 32, c = sequence, d = sequence >> 32, low = seed, high = seed >> 32;
   for (int round = 0; round < 10; round++, low += 0x9E3779B9, high += 0xBB67AE85) {
-    const u64 first = 0xD2511F53ull * a, second = 0xCD9E8D57ull * c;
-    a = second >> 32 ^ b ^ low, b = second, c = first >> 32 ^ d ^ high, d = first;
+    // In halves: for a 64-bit product the compiler spends an instruction on adding zero.
+    const unsigned next_a = __umulhi(0xCD9E8D57, c) ^ b ^ low, next_c = __umulhi(0xD2511F53, a) ^ d ^ high;
+    b = 0xCD9E8D57 * c, d = 0xD2511F53 * a, a = next_a, c = next_c;
   }
   return {{a, b, c, d}};
 }
@@ -19,10 +20,11 @@ typedef unsigned Draw;
 __device__ Value uniform(Draw draw) { return (draw >> 8) * 0x1p-24f; }
 #elif FRACTION_BITS
 typedef unsigned short Draw;
-// Through the bits of a float in [1, 2): converting eight integers for each pack would be slower than memory.
+// Through a float near 128, whose low half counts in 2^-16: converting eight integers for each pack would be
+// slower than memory.
 __device__ Value uniform(Draw draw) {
-  constexpr unsigned kept = ((1 << FRACTION_BITS) - 1) << (23 - FRACTION_BITS);
-  return __uint_as_float(unsigned(draw) << 7 & kept | 0x3F800000) - 1;
+  constexpr unsigned kept = ((1 << FRACTION_BITS) - 1) << (16 - FRACTION_BITS);
+  return __uint_as_float(draw & kept | 0x43000000) - 128;
 }
 #endif
 
@@ -48,13 +50,24 @@ __device__ void generate(T *to, u64 count, u64 sequence, u64 seed, Make make) {
   });
 }
 
-// The same for elements that are their draws. Taking a pack apart into bytes would be slower than memory.
-__device__ void generate_bits(T *to, u64 count, u64 sequence, u64 seed) {
+#if !FRACTION_BITS
+// The same for min + (draw & mask), or for the draw as it is if the mask keeps it all. It works on whole
+// words, since taking a pack apart into bytes would be slower than memory.
+__device__ void generate_masked(T *to, u64 count, u64 sequence, u64 seed, BITS min, BITS mask) {
+  const u64 each = ~0ull / (BITS)~0ull, masks = each * mask;
+  // With their sign bits flipped the sums are unsigned, and so carry nothing into the next element.
+  const u64 signs = ~masks && T(-1) < T(1) ? each << (8 * sizeof(T) - 1) : 0;
+  const u64 mins = ~masks ? each * min ^ signs : 0;
+  const auto make = [=](u64 i) {
+    auto words = bits_of<Pack<u64>>(philox(i, sequence, seed));
+    for (u64 &word : words.items) word = ((word & masks) + mins) ^ signs;
+    return words;
+  };
   const u64 packs = count / Pack<T>::count, rest = packs * Pack<T>::count;
-  for_each_index(packs, [=](u64 i) { ((Pack<unsigned> *)to)[i] = philox(i, sequence, seed); });
-  for_each_index(count - rest,
-                 [=](u64 i) { to[rest + i] = bits_of<Pack<T>>(philox(packs, sequence, seed)).items[i]; });
+  for_each_index(packs, [=](u64 i) { ((Pack<u64> *)to)[i] = make(i); });
+  for_each_index(count - rest, [=](u64 i) { to[rest + i] = bits_of<Pack<T>>(make(packs)).items[i]; });
 }
+#endif
 
 // Floats lie in [min, max), and `last` is the greatest of them. Integers lie in [min, last].
 __global__ void random(u64 to, u64 count, u64 sequence, u64 seed, Wide min, Wide max, Wide last) {
@@ -67,10 +80,8 @@ __global__ void random(u64 to, u64 count, u64 sequence, u64 seed, Wide min, Wide
                    [=](Draw draw) { return T(fmin(fma(uniform(draw), width, low), top)); });
 #else
   const u64 range = u64(last) - u64(min) + 1;
-  if ((BITS)range == 0)
-    generate_bits((T *)to, count, sequence, seed);
-  else if ((range & (range - 1)) == 0)
-    generate<BITS>((T *)to, count, sequence, seed, [=](BITS draw) { return T(min + (draw & (range - 1))); });
+  if ((range & (range - 1)) == 0)
+    generate_masked((T *)to, count, sequence, seed, min, range - 1);
   else
     generate<u64>((T *)to, count, sequence, seed, [=](u64 draw) { return T(min + __umul64hi(draw, range)); });
 #endif

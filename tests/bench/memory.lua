@@ -58,9 +58,9 @@ for _, case in ipairs {
   { "float", 10e9 // 4 },
   { "float", 3e8 },
   { "double", 3e8 },
-  { "int", 3e8 },
-  { "half", 1e9 },
-  { "uint8_t", 2e9 },
+  { "int", 3e8, ranges = { { min = 1, max = 6 } } },
+  { "half", 1e9, ranges = { { min = -2, max = 3 } } },
+  { "uint8_t", 2e9, ranges = { { min = 0, max = 15 }, { min = 1, max = 6 } } },
 } do
   local element, count = case[1], case[2]
   local a <close> = gpu.random(element, count)
@@ -76,6 +76,10 @@ for _, case in ipairs {
   -- Without the driver's time to allocate, which is a sweep's case too.
   local _ <close> = require("culua.core").scope()
   report("random", bytes, function() gpu.random(element, count):free() end)
+  for _, range in ipairs(case.ranges or {}) do
+    local what = ("random from %d to %d"):format(range.min, range.max)
+    report(what, bytes, function() gpu.random(element, count, range):free() end)
+  end
 end
 
 local function resident_bytes()
