@@ -94,6 +94,18 @@ T.gpu_test("each habit is timed in its own way, from the same memory", function(
   )
 end)
 
+T.gpu_test("cuBLAS's split product, which records an event, is timed as a graph in every mode", function()
+  local out = on_gpu(([[
+    local gemm = gpu.module(gpu.source "%s/kernels/examples/cublas_gemm.cu", { flags = "-lcublas" }):host "float_gemm"
+    local a = gpu.zeros("float", 256 * 256):fill(2)
+    for _, mode in ipairs { "cold", "warm", "batch", "sustained" } do
+      local c = gpu.alloc("float", #a)
+      local found = gpu.bench(function() gemm(256, a, a, c) end, { mode = mode, max_time = 0.05 })
+      print(c:min(), c:max(), found.graph or found.operations == 1)
+    end]]):format(T.root))
+  equal(out, ("1024.0\t1024.0\ttrue\n"):rep(4))
+end)
+
 T.gpu_test("kernels, symbols and host functions share variables and order, also in loops and traces", function()
   local out = on_gpu [[
     local x = gpu.zeros("int", 10)

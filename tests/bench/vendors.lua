@@ -2,35 +2,42 @@
 local harness = require "harness"
 
 local vendors = gpu.module(gpu.source "vendors.cu")
-local gemm, reduce = vendors:host "gemm", vendors:host "reduce"
+local run_kept = vendors:host "run_kept"
 local evict = gpu.kernel(gpu.source "kernels.cu", { name = "evict" }) { grid = 4096, block = 256 }
 local other <close> = gpu.zeros("float", gpu.device.l2 // 2)
 
--- The sum of the durations of a run's kernels, which leaves out the gaps between them.
+-- The sum of the durations of a run's kernels, and their span. Recording them widens the gaps between them.
 local function profiled(work)
-  local sums = {}
+  local sums, spans, first = {}, {}, nil
   for _, record in ipairs(gpu.trace(function()
     for _ = 1, 31 do
       evict(#other // 4, other, other, other)
       work()
     end
   end)) do
-    if record.name == "evict" then sums[#sums + 1] = 0 else sums[#sums] = sums[#sums] + record.duration end
+    if record.name == "evict" then
+      sums[#sums + 1], first = 0, nil
+    else
+      first = first or record.start
+      sums[#sums], spans[#sums] = sums[#sums] + record.duration, record.start + record.duration - first
+    end
   end
-  return harness.median(sums)
+  return harness.median(sums), harness.median(spans)
 end
 
 local rows = {}
 
-local function compare(what, work)
+local function compare(what, work, keep_graph)
   local measurement = gpu.bench(work)
   local wall = harness.wall(function() gpu.bench(work) end)
-  local truth = profiled(work)
+  if measurement.graph then keep_graph() end
+  local truth, span = profiled(measurement.graph and function() run_kept() end or work)
   local off = measurement.median - truth
   rows[#rows + 1] = {
     what = what,
     operations = measurement.operations,
     profiler = truth,
+    span = span,
     culua = measurement.median,
     off = off * 1e6,
     met = math.abs(off) <= math.max(0.01 * truth, 0.5e-6) and "yes" or "NO",
@@ -39,17 +46,22 @@ local function compare(what, work)
   }
 end
 
+local function compare_host(what, name, ...)
+  local call, keep, arguments = vendors:host(name), vendors:host("keep_" .. name), { ... }
+  compare(what, function() call(table.unpack(arguments)) end, function() keep(table.unpack(arguments)) end)
+end
+
 for _, n in ipairs { 256, 1024, 4096 } do
   local a <close> = gpu.random("float", n * n)
   local b <close> = gpu.random("float", n * n)
   local c <close> = gpu.alloc("float", n * n)
-  compare("cuBLAS GEMM, " .. n, function() gemm(n, a, b, c) end)
+  compare_host("cuBLAS GEMM, " .. n, "gemm", n, a, b, c)
 end
 
 for _, n in ipairs { 1 << 10, 1 << 20, 1 << 26 } do
   local x <close> = gpu.random("float", n)
   local total, room = gpu.alloc("float", 1), gpu.alloc("char", 1 << 20)
-  compare("CUB reduction, " .. n, function() reduce(n, x, total, room, #room) end)
+  compare_host("CUB reduction, " .. n, "reduce", n, x, total, room, #room)
 end
 
 local cubin = harness.scratch .. "/softmax.cubin"
@@ -67,6 +79,7 @@ gpu.table(rows, {
   "what",
   "operations",
   { "profiler", unit = "s" },
+  { "span", unit = "s" },
   { "culua", unit = "s" },
   { "off", title = "off (µs)", format = "%+.2f" },
   { "met", title = "in target" },

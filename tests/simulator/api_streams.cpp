@@ -98,6 +98,10 @@ CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *, size_t *count) {
   return give(count, reinterpret_cast<Graph *>(graph)->nodes.size());
 }
 
+CUresult cuGraphNodeGetType(CUgraphNode, CUgraphNodeType *type) {
+  return give(type, CU_GRAPH_NODE_TYPE_KERNEL);
+}
+
 CUresult cuGraphUpload(CUgraphExec, CUstream) { return CUDA_SUCCESS; }
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {

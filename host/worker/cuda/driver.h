@@ -19,7 +19,7 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent stop);
   X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) \
   X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDeviceGetUuid) \
   X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuCtxGetCurrent) X(cuCtxSynchronize) \
-  X(cuCtxGetId) X(cuFuncGetModule) X(cuStreamGetFlags) X(cuGraphGetNodes) \
+  X(cuCtxGetId) X(cuFuncGetModule) X(cuStreamGetFlags) X(cuGraphGetNodes) X(cuGraphNodeGetType) \
   X(cuCtxGetLimit) X(cuCtxSetLimit) X(cuCtxResetPersistingL2Cache) \
   X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemHostRegister) X(cuMemHostUnregister) \
   X(cuMemHostGetDevicePointer) X(cuMemcpyAsync) X(cuMemsetD8Async) X(cuMemsetD16Async) X(cuMemsetD32Async) \

@@ -25,7 +25,7 @@ static const struct {
     {"cuGraphLaunch*", HOST_QUEUED, true},
     {"cuMemAlloc*Async*", HOST_QUEUED, false},
     {"cuMemFreeAsync*", HOST_QUEUED, false},
-    {"cuEventRecord*", HOST_QUEUED, false},
+    {"cuEventRecord*", HOST_CAPTURED, false},
     {"cuStreamWaitEvent*", HOST_QUEUED, false},
     {"cuMemGetInfo*", HOST_AWAITED, false},
     {"cu*Get*", HOST_CAPTURED, false},
@@ -120,7 +120,7 @@ static bool watch_all(Work work, CUpti_SubscriberHandle subscriber, size_t *oper
 // Work on the default stream is not captured, but runs at once.
 static bool try_capture(Work work, size_t operations) {
   size_t nodes = 0;
-  bool is_captured = graph_count_nodes(work, &nodes);
+  bool is_captured = graph_count_operations(work, &nodes);
   if (!is_captured && failure()->kind == FAILURE_FAULT) return false;
   if (is_captured && nodes == operations) return true;
   FOR_EACH_REQUEST(request, work) {

@@ -212,10 +212,26 @@ static bool capture_work(Work work, CUgraph *graph) {
   return ok;
 }
 
-bool graph_count_nodes(Work work, size_t *count) {
+// While it is captured, cuBLAS also allocates and frees its workspace, which takes no time on the device.
+static bool count_working_nodes(CUgraph graph, size_t *count) {
+  size_t all;
+  if (!CU(cuGraphGetNodes, graph, NULL, &all)) return false;
+  CUgraphNode *nodes = must(calloc(all + 1, sizeof(CUgraphNode)));
+  bool ok = !all || CU(cuGraphGetNodes, graph, nodes, &all);
+  *count = 0;
+  for (size_t i = 0; ok && i < all; i++) {
+    CUgraphNodeType type;
+    ok = CU(cuGraphNodeGetType, nodes[i], &type);
+    *count += ok && type != CU_GRAPH_NODE_TYPE_MEM_ALLOC && type != CU_GRAPH_NODE_TYPE_MEM_FREE;
+  }
+  free(nodes);
+  return ok;
+}
+
+bool graph_count_operations(Work work, size_t *count) {
   CUgraph graph = NULL;
   capture.stamps = false;
-  bool ok = capture_work(work, &graph) && CU(cuGraphGetNodes, graph, NULL, count);
+  bool ok = capture_work(work, &graph) && count_working_nodes(graph, count);
   if (!ok && failure()->kind == FAILURE_FAULT) return false;
   return AND_CLEAN_UP(ok, !graph || CU(cuGraphDestroy, graph));
 }

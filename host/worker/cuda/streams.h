@@ -15,7 +15,7 @@ bool streams_join(CUstream *stream);
 
 bool graph_build(Work work, bool stamp_events, void **graph);
 // Of the graph that it would become.
-bool graph_count_nodes(Work work, size_t *count);
+bool graph_count_operations(Work work, size_t *count);
 bool graph_launch(void *graph);
 bool graph_destroy(void *graph);
 

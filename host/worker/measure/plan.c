@@ -47,7 +47,7 @@ static Plan empty_plan(Work work, size_t repeats) {
                 .host_way = host_way_of(work)};
 }
 
-bool plan_build_direct(Plan *plan, Work work, size_t repeats) {
+void plan_build_direct(Plan *plan, Work work, size_t repeats) {
   *plan = empty_plan(work, repeats);
   plan->direct_launches = plan->operations;
   while (repeats--) {
@@ -57,12 +57,14 @@ bool plan_build_direct(Plan *plan, Work work, size_t repeats) {
       copy->stream = 0;
     }
   }
-  return true;
 }
 
 bool plan_build(Plan *plan, Work work, size_t repeats) {
   *plan = empty_plan(work, repeats);
-  if (plan->operations == 1) return plan_build_direct(plan, work, 1);
+  if (plan->operations == 1) {
+    plan_build_direct(plan, work, 1);
+    return true;
+  }
   while (repeats--) bytes_append(&plan->requests, work.first, work_bytes(work));
   if (plan->host_way == HOST_CAPTURED) return !backend->replay || build_graphs(plan);
   plan->direct_launches = plan->operations;

@@ -15,6 +15,6 @@ typedef struct {
 // any and its host functions allow.
 bool plan_build(Plan *plan, Work work, size_t repeats);
 // The same with no graphs, on the default stream.
-bool plan_build_direct(Plan *plan, Work work, size_t repeats);
+void plan_build_direct(Plan *plan, Work work, size_t repeats);
 bool plan_submit(const Plan *plan);
 bool plan_free(Plan *plan);

@@ -37,8 +37,8 @@ static bool extend(Series *series, Probe probe, size_t count) {
   Plan plan;
   Sampler sampler = {.plan = &plan, .cold = probe.cold, .dither = dither()};
   Work work = {probe.operation, request_after(probe.operation)};
-  bool ok =
-      probe.as_graph ? plan_build(&plan, work, probe.repeats) : plan_build_direct(&plan, work, probe.repeats);
+  if (!probe.as_graph) plan_build_direct(&plan, work, probe.repeats);
+  bool ok = !probe.as_graph || plan_build(&plan, work, probe.repeats);
   ok = ok && sampler_take(&sampler, count, &series->readings);
   if (ok) {
     const double *readings = (const double *)series->readings.data;
