@@ -9,7 +9,7 @@
 #include <math.h>
 
 enum {
-  GATED_REQUESTS = 400, // more than this behind a closed gate could fill the driver's queue, and block
+  GATED_OPERATIONS = 388, // more than this behind a closed gate could fill the driver's queue, and block
   WORTH_WARMING = 1 << 20,
   MOST_RETAKES = 3,
 };
@@ -64,12 +64,18 @@ static bool is_awaited(const Sampler *sampler) { return sampler->plan->host_way 
 // varies with its place in a cycle of launches, so a sample has an odd number of them: then samples go round
 // the cycle, and do not all fall on whichever place the first did. What a graph counts for is not known, so
 // each block also begins one place further on.
-static bool queue_sample(Sampler *sampler) {
+static bool queue_preparation(Sampler *sampler, uint64_t *launches) {
   bool begins_block = sampler->taken % BLOCK_SAMPLES == 0;
   if (begins_block && !SUBMIT_TOOL(tools.nothing, shape_of_blocks(1), 0)) return false;
   uint64_t before = launches_submitted;
-  if (!clock_queue_reading(false) || !sampler_prepare(sampler) || !queue_pause(sampler)) return false;
-  bool is_odd = (launches_submitted - before + sampler->plan->direct_launches) % 2;
+  if (!clock_queue_reading(false) || !sampler_prepare(sampler)) return false;
+  *launches = launches_submitted - before;
+  return true;
+}
+
+static bool queue_timed_run(Sampler *sampler, uint64_t earlier_launches) {
+  if (!queue_pause(sampler)) return false;
+  bool is_odd = (earlier_launches + 1 + sampler->plan->direct_launches) % 2;
   if (!is_odd && !SUBMIT_TOOL(tools.nothing, shape_of_blocks(1), 0)) return false;
   sampler->holds_output = sampler->plan->repeats == 1;
   // Or the flush would hide some of the host's time.
@@ -78,20 +84,15 @@ static bool queue_sample(Sampler *sampler) {
   return !is_long(sampler) || clock_queue_reading(true);
 }
 
-static size_t requests_per_sample(const Sampler *sampler) {
-  size_t count = 12 + sampler->plan->operations * (1 + sampler->is_primed);
-  if (!sampler->checkpoint) return count;
-  FOR_EACH_IN(Region *, region, sampler->used) count += needs_warming(sampler, *region);
-  return count;
-}
-
 // Each sample has the gate to itself. While the GPU fetches commands that are queued further back, its events
-// read later, by a different amount each time.
+// read later, by a different amount each time. The preparation runs while the rest is being queued.
 static bool run_sample(Sampler *sampler) {
-  bool gated = backend->replay && !is_awaited(sampler) && requests_per_sample(sampler) <= GATED_REQUESTS;
+  bool gated = backend->replay && !is_awaited(sampler) && sampler->plan->operations <= GATED_OPERATIONS;
   bool held = true;
+  uint64_t launches;
+  if (!queue_preparation(sampler, &launches)) return false;
   if (gated && !backend->replay->close_gate()) return false;
-  bool ok = queue_sample(sampler);
+  bool ok = queue_timed_run(sampler, launches);
   if (gated) ok = AND_CLEAN_UP(ok, backend->replay->open_gate(&held));
   sampler->ungated |= !held;
   if (ok && sampler->checkpoint) ok = arrays_store();
