@@ -75,7 +75,9 @@
 ---@field scratch_folder fun(): string
 ---@field remove_tree fun(path: string)
 ---@field embedded fun(path: string): string
----@field toolkit fun(): string, string
+---@field toolkit fun(): nvrtc: string, include: string, version: string
+---@field is_toolkit_header fun(path: string): boolean
+---@field toolkit_header fun(name: string): string?
 ---@field toolkit_program fun(name: string): string?
 ---@field follow_parent fun()
 ---@field signal_children fun()

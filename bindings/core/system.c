@@ -6,6 +6,7 @@
 #include "host/base/embedded.h"
 #include "host/base/process.h"
 #include "host/base/toolkit.h"
+#include "host/compile/includes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -164,12 +165,33 @@ static int core_embedded(lua_State *L) {
   return file && lua_pushlstring(L, file->text, file->end - file->text);
 }
 
-// core.toolkit() returns the NVRTC library's path, and the toolkit's folder of headers.
+// core.toolkit() returns the NVRTC library's path, the folder that has cuda.h, and NVRTC's version.
 static int core_toolkit(lua_State *L) {
-  check(L, toolkit());
-  lua_pushstring(L, toolkit()->nvrtc);
-  lua_pushstring(L, toolkit()->include);
-  return 2;
+  const Toolkit *chosen = toolkit();
+  check(L, chosen);
+  lua_pushstring(L, chosen->nvrtc);
+  lua_pushstring(L, chosen->include);
+  lua_pushfstring(L, "%d.%d", chosen->version / 100, chosen->version % 100);
+  return 3;
+}
+
+// core.is_toolkit_header(path). A compile for another architecture may have used another toolkit.
+static int core_is_toolkit_header(lua_State *L) {
+  const char *path = luaL_checkstring(L, 1);
+  const Toolkit *each;
+  size_t index = 0;
+  while ((each = toolkit_at(index)) && !(each->version && toolkit_has_header(each, path))) index++;
+  lua_pushboolean(L, each != NULL);
+  return 1;
+}
+
+// core.toolkit_header(name) returns its path, or nil.
+static int core_toolkit_header(lua_State *L) {
+  const char *name = luaL_checkstring(L, 1);
+  char *path = toolkit() ? includes_find_in_toolkit(name) : NULL;
+  lua_pushstring(L, path);
+  free(path);
+  return 1;
 }
 
 // core.toolkit_program(name) returns its path, or nil.
@@ -196,6 +218,8 @@ void open_system(lua_State *L) {
                                        {"remove_tree", core_remove_tree},
                                        {"embedded", core_embedded},
                                        {"toolkit", core_toolkit},
+                                       {"is_toolkit_header", core_is_toolkit_header},
+                                       {"toolkit_header", core_toolkit_header},
                                        {"toolkit_program", core_toolkit_program},
                                        {"text_width", core_text_width},
                                        {"follow_parent", core_follow_parent},

@@ -49,6 +49,14 @@ void bytes_printf(Bytes *bytes, const char *format, ...) {
   free(text);
 }
 
+void bytes_drop_line(Bytes *text) {
+  const char *end = strchr(bytes_text(text), '\n');
+  size_t length = end ? (size_t)(end + 1 - text->data) : text->size;
+  if (!length) return;
+  text->size -= length;
+  memmove(text->data, text->data + length, text->size + 1);
+}
+
 void bytes_clear(Bytes *bytes) {
   bytes->size = 0;
   if (bytes->data) bytes->data[0] = '\0';

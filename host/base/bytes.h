@@ -14,6 +14,8 @@ typedef struct {
 void *bytes_extend(Bytes *bytes, size_t size);
 void bytes_append(Bytes *bytes, const void *data, size_t size);
 void bytes_printf(Bytes *bytes, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// Takes the first line off a text.
+void bytes_drop_line(Bytes *text);
 void bytes_clear(Bytes *bytes);
 void bytes_free(Bytes *bytes);
 const char *bytes_text(const Bytes *bytes);

@@ -1,89 +1,152 @@
 #include "host/base/toolkit.h"
 
-#include "host/base/bytes.h"
 #include "host/base/failure.h"
-#include "host/base/process.h"
 
 #include <dlfcn.h>
-#include <glob.h>
-#include <libgen.h>
-#include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-static Toolkit found;
+enum { OLDEST_NVRTC = 1208, OLDEST_ARCH_OF_12 = 50, OLDEST_ARCH_OF_13 = 75 };
 
-static char *library_under(const char *root, const char *name) {
-  char *pattern = text_printf("%s/{lib64,lib,lib/*-linux-gnu,extras/CUPTI/lib64}/%s.so.[0-9]*", root, name);
-  glob_t matches;
-  char *path = glob(pattern, GLOB_BRACE, NULL, &matches) == 0 ? realpath(matches.gl_pathv[0], NULL) : NULL;
-  globfree(&matches);
-  free(pattern);
-  return path;
+static _Thread_local ToolkitNeed aimed;
+
+static int major_of(const Toolkit *toolkit) { return toolkit->version / 100; }
+
+static bool needs_12(int arch) { return arch >= OLDEST_ARCH_OF_12 && arch < OLDEST_ARCH_OF_13; }
+
+// sm_88 and the rest of Blackwell came after the oldest NVRTC, and more will.
+static bool is_recent(int arch) { return arch == 88 || (arch > 101 && arch != 120); }
+
+// Within a major version, any driver runs the machine code of any toolkit.
+static bool is_too_new(const Toolkit *toolkit, ToolkitNeed need) {
+  if (need.driver && major_of(toolkit) > need.driver) return true;
+  return needs_12(need.arch) && major_of(toolkit) > 12;
 }
 
-static bool try_root(const char *root) {
-  if (!root || !*root || !(found.nvrtc = library_under(root, "libnvrtc"))) return false;
-  found.root = must(realpath(root, NULL));
-  found.include = text_printf("%s/include", found.root);
-  return true;
+static bool can_compile(const Toolkit *toolkit, ToolkitNeed need) {
+  return toolkit->nvrtc && toolkit->version >= OLDEST_NVRTC && !is_too_new(toolkit, need);
 }
 
-static char *beside_program(const char *relative) {
-  char *program = must(strdup(process_path()));
-  char *path = text_printf("%s/%s", dirname(program), relative);
-  free(program);
-  return path;
+static bool is_better(const Toolkit *later, const Toolkit *best, ToolkitNeed need) {
+  if (is_recent(need.arch) && later->version != best->version) return later->version > best->version;
+  return later->is_whole && !best->is_whole;
 }
 
-static bool try_beside_program(const char *relative) {
-  char *root = beside_program(relative);
-  bool present = try_root(root);
-  free(root);
-  return present;
+static const Toolkit *choose(ToolkitNeed need) {
+  const Toolkit *best = NULL, *each;
+  for (size_t i = 0; (each = toolkit_at(i)); i++) {
+    if (can_compile(each, need) && (!best || is_better(each, best, need))) best = each;
+    if (each->is_forced || (best && best->is_whole && !is_recent(need.arch))) break;
+  }
+  return best;
 }
 
-static void locate(void) {
-  const char *chosen = getenv("CULUA_CUDA");
-  if (chosen && *chosen)
-    try_root(chosen);
+int toolkit_wanted(ToolkitNeed need) { return needs_12(need.arch) || need.driver == 12 ? 12 : 13; }
+
+const char *toolkit_remedy(ToolkitNeed need) {
+  static _Thread_local char text[2048];
+  int major = toolkit_wanted(need);
+  const char *python = toolkit_places_python();
+  const char *wheels = major == 12 ? "nvcc]==12.9.*" : "nvcc,crt,nvvm,nvdisasm]==13.*";
+  if (toolkit_at(0)->is_forced)
+    snprintf(text, sizeof text, "Unset CULUA_CUDA, or set it to the folder of a whole CUDA %s toolkit",
+             major == 12 ? "12.9" : "13");
+  else if (python && !is_recent(need.arch)) // the wheel asks for one minor version
+    snprintf(text, sizeof text, "To get one: '%s' -m pip install 'culua%s'", python,
+             major == 12 ? "[cu12]" : "");
   else
-    (void)(try_beside_program("cuda") || try_beside_program("../lib/culua/cuda") ||
-           try_root(getenv("CUDA_HOME")) || try_root(getenv("CUDA_PATH")) || try_root("/usr/local/cuda") ||
-           try_root("/opt/cuda") || try_root("/usr"));
+    snprintf(text, sizeof text,
+             "To get one: python3 -m pip install --upgrade --target '%s/cuda%d' "
+             "'cuda-toolkit[nvrtc,cudart,cccl,cupti,curand,%s'",
+             toolkit_places_user_folder(), major, wheels);
+  return text;
 }
 
-const Toolkit *toolkit(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, locate);
-  if (found.nvrtc) return &found;
-  failure_set(FAILURE_FATAL, "NVRTC, the CUDA compiler library, was not found; set CULUA_CUDA to the folder "
-                             "of a CUDA toolkit, or run `make` in culua's source tree to fetch one");
-  return NULL;
+// The newest is the one that its owner would expect to work.
+static const Toolkit *nearest_miss(void) {
+  const Toolkit *newest = NULL, *each;
+  for (size_t i = 0; (each = toolkit_at(i)); i++) {
+    if (each->nvrtc && (!newest || each->version > newest->version)) newest = each;
+    if (each->is_forced) break;
+  }
+  return newest;
 }
 
-char *toolkit_library(const char *name) { return toolkit() ? library_under(found.root, name) : NULL; }
+static void explain_lack(ToolkitNeed need) {
+  const Toolkit *miss = nearest_miss();
+  if (!miss)
+    failure_set(FAILURE_FATAL, "NVRTC, the CUDA compiler library, was not found");
+  else
+    failure_set(FAILURE_FATAL, "NVRTC %d.%d (%s)", major_of(miss), miss->version % 100, miss->nvrtc);
+  const char *subject = failure()->message;
+  if (miss && miss->version < OLDEST_NVRTC)
+    failure_set(FAILURE_FATAL, "%s is too old: culua needs 12.8 or later, which runs on any CUDA 12 driver",
+                subject);
+  else if (miss && needs_12(need.arch))
+    failure_set(FAILURE_FATAL, "%s cannot compile for sm_%d, which needs a CUDA 12 toolkit", subject,
+                need.arch);
+  else if (miss)
+    failure_set(FAILURE_FATAL, "%s is too new for the driver, which needs a CUDA %d toolkit", subject,
+                need.driver);
+  failure_set(FAILURE_FATAL, "%s. %s", failure()->message, toolkit_remedy(need));
+}
 
-// Takes the folder's name. One that is relative does not count, as workers change theirs.
-static char *program_in(char *folder, const char *name) {
-  char *path = text_printf("%s/%s", folder, name);
-  free(folder);
-  if (*path == '/' && access(path, X_OK) == 0) return path;
+const Toolkit *toolkit_for(ToolkitNeed need) {
+  const Toolkit *chosen = choose(need);
+  if (!chosen) explain_lack(need);
+  return chosen;
+}
+
+void toolkit_aim(ToolkitNeed need) { aimed = need; }
+
+const Toolkit *toolkit(void) { return toolkit_for(aimed); }
+
+typedef char *Lookup(const Toolkit *toolkit, const char *name);
+
+static bool provides(const Toolkit *toolkit, Lookup *look_up, const char *name) {
+  char *path = look_up(toolkit, name);
   free(path);
-  return NULL;
+  return path != NULL;
+}
+
+static const Toolkit *provider(Lookup *look_up, const char *name, ToolkitNeed need) {
+  const Toolkit *chosen = choose(aimed), *other = NULL, *each;
+  if (chosen && provides(chosen, look_up, name)) return chosen;
+  for (size_t i = 0; (each = toolkit_at(i)); i++) {
+    if (is_too_new(each, need) || !provides(each, look_up, name)) continue;
+    if (!chosen || major_of(each) == major_of(chosen)) return each;
+    if (!other) other = each;
+  }
+  return other;
+}
+
+static const Toolkit *with_program(const char *name) {
+  bool needs_no_driver = strcmp(name, "nvdisasm") == 0;
+  return provider(toolkit_own_program, name, (ToolkitNeed){aimed.arch, needs_no_driver ? 0 : aimed.driver});
 }
 
 char *toolkit_program(const char *name) {
-  char *path = toolkit() ? program_in(text_printf("%s/bin", found.root), name) : NULL;
-  if (!path) path = program_in(beside_program("cuda/bin"), name);
-  if (!path) path = program_in(beside_program("../lib/culua/cuda/bin"), name);
-  for (const char *list = getenv("PATH"); !path && list && *list; list += strspn(list, ":")) {
-    size_t length = strcspn(list, ":");
-    if (length) path = program_in(must(strndup(list, length)), name);
-    list += length;
+  const Toolkit *found = with_program(name);
+  return found ? toolkit_own_program(found, name) : NULL;
+}
+
+const Toolkit *toolkit_of_nvcc(void) {
+  const Toolkit *found = with_program("nvcc");
+  return found && found->version ? found : toolkit(); // a wrapper does not tell where it leads
+}
+
+char *toolkit_library(const char *name) {
+  const Toolkit *found = provider(toolkit_own_library, name, aimed);
+  return found ? toolkit_own_library(found, name) : NULL;
+}
+
+bool toolkit_has_header(const Toolkit *toolkit, const char *path) {
+  FOR_EACH(folder, toolkit->includes) {
+    size_t length = strlen(*folder);
+    if (strncmp(path, *folder, length) == 0 && path[length] == '/') return true;
   }
-  return path;
+  return false;
 }
 
 bool library_open(const char *path, const char *const *symbols, size_t count, void *functions) {

@@ -1,21 +1,33 @@
-// Where NVIDIA's libraries and headers are, and how they are opened at run time.
+// Which of NVIDIA's toolkits suits a card and its driver, and how libraries are opened at run time.
+// .make/toolkit.c asks the same code, so it and what it uses need nothing but the C library.
 #pragma once
-#include <stdbool.h>
-#include <stddef.h>
+#include "host/base/toolkit_places.h"
 
+// Zeros ask for nothing.
 typedef struct {
-  char *root;
-  char *nvrtc;   // the library file
-  char *include; // the folder of headers
-} Toolkit;
+  int arch;   // 70 for sm_70
+  int driver; // the major version of CUDA that it is for
+} ToolkitNeed;
 
-// NULL, with a failure that says how to get one, if there is none. Safe on any thread.
+// NULL, with a failure that says how to get one, if none suits. Safe on any thread.
+const Toolkit *toolkit_for(ToolkitNeed need);
+// The major version to install for it.
+int toolkit_wanted(ToolkitNeed need);
+
+// What follows is for the calling thread's need, which this sets. Whoever learns of a device does that.
+void toolkit_aim(ToolkitNeed need);
 const Toolkit *toolkit(void);
-// The path of the toolkit's "libcupti", for example, which the caller frees; or NULL.
-char *toolkit_library(const char *name);
-// The path of "nvcc", for example, which the caller frees; or NULL. The toolkit's own comes first, then one
-// that `make` fetched, then one on the PATH.
+// The path of "nvcc" or "libcupti", for example, which the caller frees; or NULL. The chosen toolkit's comes
+// first, then that of another of its major version, and then any that the card and the driver can use.
 char *toolkit_program(const char *name);
+char *toolkit_library(const char *name);
+// The toolkit that has the headers and libraries for that nvcc.
+const Toolkit *toolkit_of_nvcc(void);
+// Whether it lies among the toolkit's headers.
+bool toolkit_has_header(const Toolkit *toolkit, const char *path);
+// A sentence on how to get a whole toolkit, for the way that this culua was installed. It lasts until the
+// thread's next call.
+const char *toolkit_remedy(ToolkitNeed need);
 
 // Fills `functions`, a struct of nothing but function pointers, from the library's symbols in that order.
 // On failure the message is the loader's.

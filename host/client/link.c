@@ -74,6 +74,7 @@ bool link_describe(Device *device) { return start_and_describe(device, false); }
 bool link_open(Device *device) {
   if (device_is_running(device)) return true;
   if (!start_and_describe(device, true)) return false;
+  toolkit_aim(device_need(&device->worker.info));
   if (!device->is_tracing) return true;
   return enqueue(device, MAKE_REQUEST(TRACE, .on = true)) && link_await(device, link_ticket(device));
 }

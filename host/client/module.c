@@ -16,6 +16,7 @@ static Compilation *start_for_device(Device *device, CompileJob *job) {
   job->translate = info->needs_translation && !job->library;
   text_set(&job->device, info->name);
   text_set(&job->device_arch, info->target);
+  job->driver = info->driver_version / 1000;
   if (!job->own_arch) text_set(&job->arch, info->target);
   return compilation_start(job);
 }

@@ -42,25 +42,22 @@ static void append_identity(Bytes *key, const char *path) {
                file.st_mtim.tv_nsec);
 }
 
-static Bytes nvcc_identity;
-
-static void identify_nvcc(void) {
+static void append_nvcc(Bytes *key) {
   static const char *const settings[] = {"NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CPATH"};
   char *path = toolkit_program("nvcc");
-  append_identity(&nvcc_identity, path ? path : "");
+  append_identity(key, path ? path : "");
   free(path);
   for (size_t i = 0; i < COUNT_OF(settings); i++) {
     const char *value = getenv(settings[i]);
-    bytes_printf(&nvcc_identity, "%s\n", value ? value : "");
+    bytes_printf(key, "%s\n", value ? value : "");
   }
 }
 
 Digest cache_key(const CompileJob *job) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, identify_nvcc);
   Bytes key = {0};
-  bytes_append(&key, nvcc_identity.data, nvcc_identity.size);
+  append_nvcc(&key);
   append_identity(&key, toolkit()->nvrtc);
+  FOR_EACH(include, toolkit()->includes) bytes_printf(&key, "%s\n", *include);
   append_identity(&key, "/proc/self/exe");
   schema_encode(&job_schema, job, &key);
   Digest result = digest(key.data, key.size);

@@ -32,14 +32,20 @@ static char *find_local(const Survey *survey, const char *includer, const char *
   return path;
 }
 
+char *includes_find_in_toolkit(const char *name) {
+  char *nested = text_printf("cccl/%s", name), *path = NULL;
+  FOR_EACH(folder, toolkit()->includes) {
+    if (!path) path = file_in(*folder, (int)strlen(*folder), name);
+    if (!path) path = file_in(*folder, (int)strlen(*folder), nested);
+  }
+  free(nested);
+  return path;
+}
+
 static void note_toolkit_header(Survey *survey, const char *name) {
-  char *stand_in = text_printf("kernels/include/%s", name), *nested = text_printf("cccl/%s", name);
-  int length = (int)strlen(toolkit()->include);
-  char *path = file_in(toolkit()->include, length, name);
-  if (!path) path = file_in(toolkit()->include, length, nested);
+  char *stand_in = text_printf("kernels/include/%s", name), *path = includes_find_in_toolkit(name);
   if (path && !embedded_find(stand_in)) named_texts_set(&survey->job->toolkit_headers, name, path);
   free(path);
-  free(nested);
   free(stand_in);
 }
 

@@ -1,5 +1,7 @@
 #include "host/compile/job.h"
 
+#include "host/base/generations.h"
+
 // clang-format off
 const Schema job_schema = STRUCT_SCHEMA(CompileJob,
   MEMBER(CompileJob, name),
@@ -19,6 +21,7 @@ const Schema job_schema = STRUCT_SCHEMA(CompileJob,
   MEMBER(CompileJob, own_arch),
   MEMBER(CompileJob, device),
   MEMBER(CompileJob, device_arch),
+  MEMBER(CompileJob, driver),
   LIST_MEMBER(CompileJob, codes, named_text_schema),
   MEMBER(CompileJob, translate),
   MEMBER(CompileJob, describe),
@@ -46,3 +49,7 @@ CompileJob job_copy(const CompileJob *job) {
 }
 
 void job_free(CompileJob *job) { schema_free(&job_schema, job); }
+
+ToolkitNeed job_need(const CompileJob *job) {
+  return (ToolkitNeed){architecture_number(job->device_arch ? job->device_arch : job->arch), job->driver};
+}

@@ -1,5 +1,6 @@
 // What is to be compiled, and how. A new field needs a line in job.c, and is then part of the cache's key.
 #pragma once
+#include "host/base/toolkit.h"
 #include "host/compile/schema.h"
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
   bool own_arch;     // the script chose it, so it stays if the device changes
   char *device;      // the name of the one that it is for, or NULL
   char *device_arch; // or NULL
+  int driver;        // the major version of CUDA that the device's driver is for, or 0
   NamedTexts codes; // what the flags ask for: "sm_86" or "compute_80", and the "sm_80" that it is compiled as
   bool translate;   // for the CPU device
 
@@ -50,3 +52,4 @@ extern const Schema job_schema;
 
 CompileJob job_copy(const CompileJob *job);
 void job_free(CompileJob *job);
+ToolkitNeed job_need(const CompileJob *job);

@@ -1,6 +1,6 @@
 // From linker symbols back to the names and types in the source.
 #pragma once
-#include "host/compile/list.h"
+#include "host/base/list.h"
 
 #include <jansson.h>
 #include <stdbool.h>

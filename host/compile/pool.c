@@ -20,6 +20,7 @@ typedef struct {
   pthread_t thread;
   pid_t worker; // or 0
   int socket;
+  const Toolkit *toolkit; // of its last job
   bool cancelled;
 } Tender;
 
@@ -85,6 +86,8 @@ static int stop_worker(Tender *tender) {
 }
 
 static bool exchange(Tender *tender, Compilation *compilation) {
+  if (tender->toolkit != toolkit()) stop_worker(tender); // a process has room for one NVRTC
+  tender->toolkit = toolkit();
   bool was_idle = tender->worker;
   if (!was_idle && !start_worker(tender)) return false;
   errno = 0;
@@ -115,6 +118,7 @@ static bool ask_worker(Tender *tender, Compilation *compilation) {
 static void compile(Tender *tender, Compilation *compilation) {
   CompileJob *job = &compilation->job;
   CompileResult *result = &compilation->result;
+  toolkit_aim(job_need(job));
   if (!job->is_binary) includes_survey(job);
   Digest key = cache_key(job);
   if (job->cache && cache_load(&key, result))
@@ -172,7 +176,7 @@ Compilation *compilation_start(CompileJob *job) {
   compilation->job = *job;
   *job = (CompileJob){0};
   compilation->references = 1;
-  if (!toolkit()) {
+  if (!toolkit_for(job_need(&compilation->job))) {
     destroy(compilation);
     return NULL;
   }

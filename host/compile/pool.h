@@ -6,7 +6,7 @@
 
 typedef struct Compilation Compilation;
 
-// Takes what the job holds, and leaves it empty. Returns NULL if there is no NVRTC.
+// Takes what the job holds, and leaves it empty. Returns NULL if no NVRTC suits it.
 Compilation *compilation_start(CompileJob *job);
 // The result, good or bad, which lasts as long as the compilation. NULL if interrupted.
 const CompileResult *compilation_wait(Compilation *compilation);

@@ -65,7 +65,7 @@ typedef struct {
 // A file that the compiler read.
 typedef struct {
   char *path, *hash;
-  bool is_system; // nvcc found it among its own or the host compiler's
+  bool is_system; // it is the toolkit's, or the host compiler's
 } HeaderRead;
 
 typedef struct {

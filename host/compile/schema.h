@@ -3,7 +3,7 @@
 #pragma once
 #include "host/base/bytes.h"
 #include "host/base/failure.h"
-#include "host/compile/list.h"
+#include "host/base/list.h"
 
 #include <jansson.h>
 

@@ -1,6 +1,8 @@
 // What a device worker tells the host: about the device, about measured work, and about failures.
 #pragma once
+#include "host/base/generations.h"
 #include "host/base/statistics.h"
+#include "host/base/toolkit.h"
 #include "host/protocol/descriptors.h"
 
 typedef struct {
@@ -23,6 +25,10 @@ typedef struct {
   uint32_t wide_grid, wide_block; // a launch that keeps it busy streaming through memory
   DescriptorLimits descriptors;
 } DeviceInfo;
+
+static inline ToolkitNeed device_need(const DeviceInfo *info) {
+  return (ToolkitNeed){architecture_number(info->target), info->driver_version / 1000};
+}
 
 // For the runtime's kernels, in which a thread takes 64 bytes at a time.
 static inline Shape shape_for_streaming(const DeviceInfo *info, uint64_t bytes) {

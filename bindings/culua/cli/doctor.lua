@@ -116,7 +116,7 @@ local CHECKS = {
     "NVRTC",
     function()
       compile_for "sm_80"
-      return ("%s, %s"):format(Build.version(), (core.toolkit()))
+      return ("%s, %s"):format(select(3, core.toolkit()), (core.toolkit()))
     end,
   },
   {
@@ -131,12 +131,12 @@ local CHECKS = {
     "versions",
     function()
       local driver = gpu.device.driver
-      if driver and tonumber(Build.version():match "%d+") > tonumber(driver:match "%d+") then
+      if driver and tonumber(select(3, core.toolkit()):match "%d+") > tonumber(driver:match "%d+") then
         util.raise(
           "a driver for CUDA %s cannot load what NVRTC %s compiles. Update the driver, or set CULUA_CUDA to a CUDA \z
             %s toolkit",
           driver,
-          Build.version(),
+          select(3, core.toolkit()),
           driver:match "%d+"
         )
       end

@@ -19,8 +19,6 @@ local util = require "culua.util"
 local Build = {}
 Build.__index = Build
 
-local nvrtc_version ---@type string?
-
 ---@param job CompileJob
 ---@param text string
 ---@return Build
@@ -61,14 +59,11 @@ function Build:finish()
   if self.info then return self.info end
   local info, log = await(self, self.compilation)
   show_warnings(log, self.text)
-  local _, toolkit = core.toolkit()
   for _, header in ipairs(info.headers) do
-    local is_own = not header.is_system and header.path:sub(1, #toolkit) ~= toolkit
-    if is_own then inputs.read(header.path, "header", nil, self.job.include) end
+    if not header.is_system then inputs.read(header.path, "header", nil, self.job.include) end
   end
   info.headers = {} -- hundreds, which each variant of a sweep would keep
   self.info = info
-  if info.compiler == "nvrtc" then nvrtc_version = info.compiler_version end
   return info
 end
 
@@ -174,15 +169,6 @@ end
 function Build:compiler()
   local info = self:finish()
   return (info.compiler == "nvrtc" and "NVRTC " or "nvcc ") .. info.compiler_version
-end
-
----NVRTC's. Only a compile worker can tell, so if nothing has been compiled yet, nothing is.
----@return string
-function Build.version()
-  if nvrtc_version then return nvrtc_version end
-  local job = source.blank_job(source.STRING_NAME)
-  job.offline, job.arch, job.compiler = true, "sm_80", "nvrtc"
-  return Build.start(job, ""):finish().compiler_version
 end
 
 ---@param given string|gpu.Source|gpu.Binary

@@ -82,8 +82,7 @@ local function show(diagnostic, text)
     return "at " .. place(file, tonumber(line) --[[@as integer]], text)
   end)
   local header = body:match 'open source file "([%l_]+)"'
-  local function has_header(folder) return core.realpath(select(2, core.toolkit()) .. folder .. header) end
-  if header and (has_header "/cccl/cuda/std/" or has_header "/cuda/std/") then -- CUDA 13's place, and 12's
+  if header and core.toolkit_header("cuda/std/" .. header) then
     body = ("%s\n  Device code has <cuda/std/%s>, in the namespace cuda::std."):format(body, header)
   end
   return place(diagnostic.file, diagnostic.line, text) .. ": " .. body
@@ -92,9 +91,8 @@ end
 ---@param diagnostic Diagnostic
 ---@return boolean
 local function is_in_toolkit(diagnostic)
-  local _, include = core.toolkit()
   local file = diagnostic.file or ""
-  return file:sub(1, #include) == include or file:find("/bin/../", 1, true) ~= nil -- as nvcc reaches it
+  return core.is_toolkit_header(file) or file:find("/bin/../", 1, true) ~= nil -- as nvcc reaches it
 end
 
 ---@param log string

@@ -8,11 +8,12 @@ local sass = {}
 
 local ENCODING = "%s*/%* 0x%x+ %*/"
 
+---@param build Build
 ---@param cubin string
 ---@return table<string, string> listings by symbol
-local function disassemble(cubin)
+local function disassemble(build, cubin)
   local job = source.blank_job "<cubin>"
-  job.offline, job.arch, job.cache, job.is_binary, job.disassemble = true, "", false, true, true
+  job.offline, job.arch, job.cache, job.is_binary, job.disassemble = true, build.info.arch or "", false, true, true
   local info, text = core.compile(job, cubin):wait()
   if not info.ok then util.raise("%s", text) end
   local listings, symbol, lines = {}, nil, {}
@@ -43,7 +44,7 @@ end
 local function add_line_marks(build, listings)
   local compilation = build.compilation:again { flags = util.append({ "-lineinfo" }, build.job.flags) }
   if not compilation:wait().ok then return end
-  for symbol, marked in pairs(disassemble(compilation:image())) do
+  for symbol, marked in pairs(disassemble(build, compilation:image())) do
     if machine_code(marked) == machine_code(listings[symbol] or "") then listings[symbol] = marked end
   end
 end
@@ -69,9 +70,7 @@ end
 
 ---@return table<string, boolean> by path; nvcc names the toolkit's files by other paths than NVRTC does
 local function toolkit_files()
-  local _, include = core.toolkit()
-  local folder = (core.realpath(include) or include) .. "/"
-  return util.memoized(function(file) return (core.realpath(file) or file):sub(1, #folder) == folder end)
+  return util.memoized(function(file) return core.is_toolkit_header(core.realpath(file) or file) end)
 end
 
 ---Inlined code has several marks, innermost first. The first that is not in the toolkit is shown.
@@ -101,7 +100,7 @@ end
 ---@param cubin string what was made of it
 ---@return table<string, string> listings of its functions, by symbol
 function sass.of(build, cubin)
-  local listings = disassemble(cubin)
+  local listings = disassemble(build, cubin)
   local has_marks = util.find(util.sorted_keys(listings), function(symbol) return listings[symbol]:find "//## File" end)
   if not has_marks and not build.job.is_binary then add_line_marks(build, listings) end
   local show = line_shower(build)

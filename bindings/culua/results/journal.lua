@@ -253,7 +253,7 @@ end
 ---@param properties gpu.Device
 ---@return DeviceRecord
 function Journal.device_record(id, properties)
-  return util.merged(properties, { type = "device", id = id, nvrtc = require("culua.compile.build").version() })
+  return util.merged(properties, { type = "device", id = id, nvrtc = select(3, core.toolkit()) })
 end
 
 ---@param id string

@@ -1,6 +1,6 @@
 #include "host/compile/worker/architecture.h"
 
-#include "host/compile/worker/generations.h"
+#include "host/base/generations.h"
 
 #include <stdlib.h>
 #include <string.h>

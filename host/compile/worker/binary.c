@@ -1,11 +1,11 @@
 #include "host/compile/worker/binary.h"
 
+#include "host/base/generations.h"
 #include "host/base/process.h"
 #include "host/base/toolkit.h"
 #include "host/compile/names.h"
 #include "host/compile/worker/cubin.h"
 #include "host/compile/worker/fatbin.h"
-#include "host/compile/worker/generations.h"
 #include "host/compile/worker/ptx_survey.h"
 #include "host/compile/worker/ptxas_report.h"
 #include "host/compile/worker/signature.h"
@@ -24,10 +24,7 @@ static bool run_tool(const char *arguments[], const Bytes *input, Bytes *log) {
   const char *name = arguments[0];
   if (!write_file(INPUT, input->data, input->size)) return fail_errno("cannot write to the temporary folder");
   char *path = toolkit_program(name);
-  if (!path)
-    return fail(FAILURE_COMPILE,
-                "%s was not found; put it on the PATH, or run `make` in culua's source tree to fetch it",
-                name);
+  if (!path) return fail(FAILURE_COMPILE, "%s was not found; `culua doctor` says how to get it", name);
   arguments[0] = path;
   int status = process_run((char *const *)arguments, LOG);
   free(path);

@@ -1,7 +1,7 @@
 // NVIDIA does not document the .nv.info sections. The numbers here are those that `cuobjdump -elf` names.
 #include "host/compile/worker/cubin.h"
 
-#include "host/compile/worker/generations.h"
+#include "host/base/generations.h"
 
 #include <gelf.h>
 #include <limits.h>

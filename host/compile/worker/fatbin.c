@@ -2,7 +2,7 @@
 #include "host/compile/worker/fatbin.h"
 
 #include "host/base/failure.h"
-#include "host/compile/worker/generations.h"
+#include "host/base/generations.h"
 
 #include <lz4.h>
 #include <stdint.h>

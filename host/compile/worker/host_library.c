@@ -26,8 +26,9 @@ static void add_folder(Texts *command, const char *folder) {
 }
 
 // By its path, since a toolkit from wheels has libcublas.so.13 and no libcublas.so. False if there is none.
+// It must match the header that nvcc has read.
 static bool add_toolkit_library(Texts *command, const char *name) {
-  char *file = text_printf("lib%s", name), *path = toolkit_library(file);
+  char *file = text_printf("lib%s", name), *path = toolkit_own_library(toolkit_of_nvcc(), file);
   free(file);
   if (!path) return false;
   texts_add(command, "%s", path);
@@ -47,12 +48,7 @@ static void add_link_flag(Texts *command, const char *flag) {
 
 // The runtime must be that of the nvcc which compiled the calls to it.
 static void add_runtime(Texts *command) {
-  char *nvcc = toolkit_program("nvcc"), *real = nvcc ? realpath(nvcc, NULL) : NULL;
-  const char *bin = real ? dirname(real) : ".";
-  texts_add(command, "-L%s/../lib64", bin);
-  texts_add(command, "-L%s/../lib", bin);
-  free(real);
-  free(nvcc);
+  FOR_EACH(folder, toolkit_of_nvcc()->libraries) texts_add(command, "-L%s", *folder);
   static const char *const names[] = {"cudadevrt", "cudart_static", "rt", "pthread", "dl"};
   for (size_t i = 0; i < COUNT_OF(names); i++) texts_add(command, "-l%s", names[i]);
 }

@@ -92,6 +92,7 @@ static bool translate_unit(const Run *run, Bytes *log) {
 static bool link_device_code(const Run *run, Bytes *log) {
   Texts command = begin_command(run);
   texts_add(&command, "-dlink");
+  FOR_EACH(folder, toolkit_of_nvcc()->libraries) texts_add(&command, "-L%s", *folder); // wheels have no lib64
   if (!run->job->library) texts_add(&command, "-cubin");
   texts_add(&command, run->job->library ? NVCC_OBJECT : "unit.cubin");
   texts_add(&command, "-o=%s", run->job->library ? NVCC_LINKED_OBJECT : "linked.cubin");
@@ -153,7 +154,10 @@ static bool build_and_list_headers(Run *run, CompileResult *result) {
   bool ok = build(run, result) && note_headers("null.cpp1.ii", system);
   if (ok && run->job->library) ok = note_headers("null.cpp4.ii", system); // the host's pass
   opened_headers_end(result);
-  FOR_EACH(header, result->headers) header->is_system = json_object_get(system, header->path) != NULL;
+  const Toolkit *own = toolkit_of_nvcc();
+  FOR_EACH(header, result->headers) {
+    header->is_system = json_object_get(system, header->path) || toolkit_has_header(own, header->path);
+  }
   json_decref(system);
   return ok;
 }
@@ -166,8 +170,7 @@ static char *version_in(const Bytes *ptx) {
 }
 
 static bool compile(Run *run, CompileResult *result) {
-  if (!run->program)
-    return fail(FAILURE_COMPILE, "nvcc was not found; set CULUA_CUDA to a CUDA toolkit that has it");
+  if (!run->program) return fail(FAILURE_COMPILE, "nvcc was not found; `culua doctor` says how to get it");
   if (strcmp(run->job->folder, "/") == 0)
     return fail(FAILURE_COMPILE, "nvcc needs a temporary folder; set TMPDIR to a writable one");
   return nvcc_unit_write(run->job) && build_and_list_headers(run, result);

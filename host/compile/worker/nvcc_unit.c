@@ -78,6 +78,10 @@ static bool write_host_options(const CompileJob *job) {
   free(beside);
   FOR_EACH(folder, job->include) tool_add_word(&options, "-I ", *folder);
   bytes_printf(&options, "-I " NVCC_SHIELDS "\n");
+  const Texts *spread = &toolkit_of_nvcc()->includes; // nvcc knows only of the one beside it
+  FOR_EACH(folder, *spread) {
+    if (spread->count > 1) tool_add_word(&options, "-I ", *folder);
+  }
   // nvcc includes cuda_runtime.h before the unit.
   FOR_EACH(define, job->defines) {
     char *setting = text_printf("%s=%s", define->name, define->text);

@@ -1,8 +1,8 @@
 #include "host/compile/worker/nvrtc.h"
 
 #include "host/base/failure.h"
+#include "host/base/generations.h"
 #include "host/base/toolkit.h"
-#include "host/compile/worker/generations.h"
 #include "host/compile/worker/opened_headers.h"
 #include "host/compile/worker/unit.h"
 
@@ -25,7 +25,7 @@
 static struct { FUNCTIONS(LIBRARY_FIELD) } api;
 
 // As major * 100 + minor.
-enum { OLDEST_VERSION = 1208, CACHING_VERSION = 1209, MOST_ARCHS = 64 };
+enum { CACHING_VERSION = 1209, NESTING_VERSION = 1300, MOST_ARCHS = 64 };
 static int version;
 
 static bool checked(nvrtcResult status) {
@@ -34,7 +34,7 @@ static bool checked(nvrtcResult status) {
 
 // NVRTC opens its built-ins by name alone, which finds them only if they are loaded or on the loader's path.
 static bool load_builtins(void) {
-  char *path = toolkit_library("libnvrtc-builtins");
+  char *path = toolkit_own_library(toolkit(), "libnvrtc-builtins");
   bool ok = !path || library_open(path, NULL, 0, NULL);
   free(path);
   return ok;
@@ -59,11 +59,6 @@ bool nvrtc_load(void) {
   if (!toolkit() || !load_builtins() || !library_open(toolkit()->nvrtc, symbols, COUNT_OF(symbols), &api) ||
       !checked(api.nvrtcVersion(&major, &minor)))
     return false;
-  if (major * 100 + minor < OLDEST_VERSION)
-    return fail(FAILURE_COMPILE,
-                "NVRTC %d.%d (%s) is too old: culua needs 12.8 or later, which runs on any CUDA 12 driver; "
-                "set CULUA_CUDA to a newer toolkit",
-                major, minor, toolkit()->nvrtc);
   version = major * 100 + minor;
   hold_heap_place();
   return true;
@@ -111,8 +106,10 @@ static Texts options_for(const CompileJob *job, Purpose purpose) {
   FOR_EACH(folder, job->include) {
     texts_add(&options, "-I%s", *folder);
   }
-  texts_add(&options, "-I%s/cccl", toolkit()->include); // where most lookups end
-  texts_add(&options, "-I%s", toolkit()->include);
+  FOR_EACH(folder, toolkit()->includes) {
+    if (version >= NESTING_VERSION) texts_add(&options, "-I%s/cccl", *folder); // where most lookups end
+    texts_add(&options, "-I%s", *folder);
+  }
   FOR_EACH(flag, job->flags) {
     if (suits(*flag, purpose)) texts_add(&options, "%s", *flag);
   }
@@ -169,6 +166,13 @@ static bool fetch_text(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgra
   return ok;
 }
 
+// For an old card NVRTC 12 begins with a warning that no option turns off, and that the user cannot heed.
+static bool fetch_log(nvrtcProgram program, Bytes *log) {
+  if (!fetch_text(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, log)) return false;
+  if (starts_with(bytes_text(log), "nvrtc: warning: Architectures prior to")) bytes_drop_line(log);
+  return true;
+}
+
 static bool lower_instances(const CompileJob *job, nvrtcProgram program, CompileResult *result) {
   FOR_EACH(instance, job->instances) {
     const char *symbol;
@@ -181,7 +185,7 @@ static bool lower_instances(const CompileJob *job, nvrtcProgram program, Compile
 static bool build(const CompileJob *job, Purpose purpose, nvrtcProgram program, CompileResult *result) {
   if (!name_instances(job, program)) return false;
   bool compiled = run(job, purpose, program, result);
-  if (!fetch_text(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, &result->log)) return false;
+  if (!fetch_log(program, &result->log)) return false;
   if (!compiled) return false;
   if (!fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN, &result->image)) return false;
   if (!fetch_text(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX, &result->ptx)) return false;
@@ -227,7 +231,7 @@ char *nvrtc_prepare_precompiling(void) {
 static bool write_precompiled(const CompileJob *job, Purpose purpose, nvrtcProgram program,
                               CompileResult *result) {
   if (!run(job, purpose, program, result)) return false;
-  if (!fetch_text(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, &result->log)) return false;
+  if (!fetch_log(program, &result->log)) return false;
   return checked(api.nvrtcGetPCHCreateStatus(program));
 }
 

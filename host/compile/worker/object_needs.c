@@ -2,7 +2,7 @@
 
 #include "host/base/bytes.h"
 #include "host/base/failure.h"
-#include "host/compile/list.h"
+#include "host/base/list.h"
 
 #include <gelf.h>
 #include <stdlib.h>

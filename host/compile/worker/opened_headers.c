@@ -2,6 +2,7 @@
 
 #include "host/base/bytes.h"
 #include "host/base/failure.h"
+#include "host/base/toolkit.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -60,6 +61,7 @@ void opened_headers_end(CompileResult *result) {
     result->unsettled |= has_changed(path);
     HeaderRead *header = LIST_ADD(&result->headers);
     text_set(&header->path, path);
+    header->is_system = toolkit_has_header(toolkit(), path);
     text_set(&header->hash, digest(text.data, text.size).hex);
   }
   bytes_free(&text);

@@ -109,7 +109,7 @@ static bool load_manifest(const Recipe *recipe, CompileResult *manifest) {
 static bool has_warning_to_show(const char *log) {
   for (const char *at = log; (at = strstr(at, "): warning")); at++) {
     const char *line = memrchr(log, '\n', at - log);
-    if (!starts_with(line ? line + 1 : log, toolkit()->include)) return true;
+    if (!toolkit_has_header(toolkit(), line ? line + 1 : log)) return true;
   }
   return false;
 }
@@ -162,8 +162,7 @@ static bool take_notice(Bytes *log) {
   const char *text = bytes_text(log), *end = strchr(text, '\n');
   const char *notice = strstr(text, ": using precompiled header file");
   if (!notice || !end || notice > end) return false;
-  log->size -= end + 1 - text;
-  memmove(log->data, end + 1, log->size + 1);
+  bytes_drop_line(log);
   return true;
 }
 
@@ -175,7 +174,7 @@ static bool compile_with(CompileJob *job, bool debug, const CompileResult *manif
   result->used_precompiled = true;
   FOR_EACH(header, manifest->headers) {
     *LIST_ADD(&result->headers) =
-        (HeaderRead){.path = must(strdup(header->path)), .hash = must(strdup(header->hash))};
+        (HeaderRead){must(strdup(header->path)), must(strdup(header->hash)), header->is_system};
   }
   return true;
 }

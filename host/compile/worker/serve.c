@@ -164,7 +164,9 @@ static bool work_on(CompileJob *job, CompileResult *result) {
 }
 
 static bool answer(CompileJob *job) {
-  // Not in the user's current folder, on which the result must not depend.
+  toolkit_aim(job_need(job));
+  if (!toolkit()) return false; // which is found from the user's current folder
+  // Not in that folder, on which the result must not depend.
   if (chdir(job->folder) != 0) return false;
   CompileResult result = {0};
   double start = clock_now();

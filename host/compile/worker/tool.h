@@ -1,7 +1,7 @@
 // Programs that a compile runs, and the files that they are given. All are in the job's own folder.
 #pragma once
 #include "host/base/bytes.h"
-#include "host/compile/list.h"
+#include "host/base/list.h"
 
 // Makes the folders on the way to it.
 bool tool_write(const char *path, const char *text);

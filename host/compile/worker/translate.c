@@ -147,7 +147,7 @@ static void add_folders(const CompileJob *job, Texts *command) {
   add_words(command, "-isystem .");
   if (!has_host_code(job)) return;
   texts_add(command, "-I" NVCC_SHIELDS);
-  texts_add(command, "-idirafter%s", toolkit()->include);
+  FOR_EACH(folder, toolkit()->includes) texts_add(command, "-idirafter%s", *folder);
 }
 
 // All but the input and the output.

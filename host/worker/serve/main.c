@@ -14,6 +14,7 @@ static double started;
 
 bool serve_describe(const Describe *request) {
   bool ok = backend->describe(request->ordinal, &queue->info);
+  toolkit_aim(device_need(&queue->info));
   if (queue->sanitize) queue->info.has_guards = false; // the sanitizer must see where buffers end
   queue->info.has_gate = backend->replay != NULL;
   queue->driver_seconds = clock_now() - started;

@@ -1,4 +1,4 @@
-#include "host/compile/list.h"
+#include "host/base/list.h"
 
 #include "host/base/failure.h"
 
