@@ -57,7 +57,7 @@ endef
 $(eval $(call program,$(BUILD)/objects,$(BUILD)/culua,))
 $(eval $(call program,$(BUILD)/objects-asan,$(BUILD)/culua-asan,$(SANITIZE)))
 
-FLOOR := tests/bench/floor host/worker/cuda/driver $(addprefix host/base/,bytes failure process statistics toolkit)
+FLOOR := tests/bench/floor host/worker/cuda/driver $(addprefix host/base/,bytes failure list paths process python_sites statistics toolkit toolkit_places)
 $(BUILD)/floor: $(FLOOR:%=$(BUILD)/objects/%.o)
 	@$(CC) $(STRICT) $(LDFLAGS) $^ -Wl,-Bstatic -lxxhash -Wl,-Bdynamic -lm -o $@
 $(BUILD)/objects/tests/bench/floor.o: OWN_FLAGS := -O3
