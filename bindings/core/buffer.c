@@ -112,7 +112,7 @@ static int method_index(lua_State *L) {
   else if (strcmp(key, "shape") == 0)
     shape_push(L, buffer);
   else if (strcmp(key, "pinned") == 0)
-    lua_pushboolean(L, buffer->root->allocation.host != NULL);
+    lua_pushboolean(L, buffer->root->allocation.is_pinned);
   else
     raise_mistake(L, "a buffer has no '%s'%s", key, suggest(L, key, names));
   return 1;
@@ -249,7 +249,7 @@ static int method_tostring(lua_State *L) {
   const char *state = allocation_check(allocation)      ? ""
                       : failure()->kind == FAILURE_LOST ? " (lost)"
                                                         : " (freed)";
-  lua_pushfstring(L, "%s%s%s%s", allocation->host ? "pinned " : "", buffer->type->name,
+  lua_pushfstring(L, "%s%s%s%s", allocation->is_pinned ? "pinned " : "", buffer->type->name,
                   shape_describe(L, buffer), state);
   return 1;
 }

@@ -14,8 +14,14 @@ static bool ask_for_address(Allocation *allocation) {
   const Request *allocate = MAKE_REQUEST(ALLOCATE, .bytes = footprint(allocation), .label = allocation->label,
                                          .is_scoped = allocation->recycle);
   const Reply *reply = link_call(allocation->device, allocation->host ? pin : allocate);
-  if (reply) allocation->address = remote_new(allocation->device, reply->buffer);
-  return reply != NULL;
+  if (!reply) return false;
+  allocation->address =
+      remote_new(allocation->device, allocation->host ? reply->pinned.address : reply->buffer);
+  if (allocation->host && !reply->pinned.is_shared) { // the worker has moved it into memory of the driver's
+    queue_discard(allocation->host, footprint(allocation));
+    allocation->host = NULL;
+  }
+  return true;
 }
 
 bool allocation_make(Allocation *allocation, Device *device, size_t bytes, bool pinned, Label label) {
@@ -24,6 +30,7 @@ bool allocation_make(Allocation *allocation, Device *device, size_t bytes, bool 
   if (!link_open(device) || !link_clean_up(device)) return false;
   *allocation =
       (Allocation){.device = device, .bytes = bytes, .recycle = all->open_scopes > 0, .label = label};
+  allocation->is_pinned = pinned;
   if (pinned && !(allocation->host = pinned_map(footprint(allocation), &allocation->offset))) return false;
   if (!ask_for_address(allocation)) {
     if (pinned) queue_discard(allocation->host, footprint(allocation));
@@ -95,7 +102,7 @@ size_t allocations_count(const Device *device, uint64_t first, uint64_t end, boo
   const Allocation *each;
   LIST_FOREACH(each, &device->allocations.live, link) {
     if (each->serial < first) break;
-    count += each->serial < end && is_on_device(each) && (with_pinned || !each->host);
+    count += each->serial < end && is_on_device(each) && (with_pinned || !each->is_pinned);
   }
   return count;
 }

@@ -14,8 +14,9 @@ typedef struct Allocation {
   uint64_t serial; // in order of making
   bool recycle;
   Label label;
-  char *host;      // of pinned memory,
-  uint64_t offset; // and its place in the shared file
+  bool is_pinned;
+  char *host;      // of pinned memory that Lua shares with the worker,
+  uint64_t offset; // and its place in their file
   Variable *variable;
 } Allocation;
 

@@ -17,9 +17,9 @@ bool buffer_read(Buffer *buffer, size_t at, size_t bytes, void *to) {
   Device *device = allocation->device;
   Address address;
   if (!allocation_check(allocation) || !recording_admits(&device->recording, REQUEST_DOWNLOAD)) return false;
+  if (allocation->is_pinned && !link_sync(device)) return false;
   if (!allocation->host)
     return buffer_address(buffer, &address) && transfer_down(device, to, address + at, bytes);
-  if (!link_sync(device)) return false;
   memcpy(to, allocation->host + buffer->offset + at, bytes);
   return true;
 }

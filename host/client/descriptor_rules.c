@@ -165,9 +165,9 @@ bool descriptor_specify(Buffer *buffer, const WantedDescriptor *wanted, Descript
   if (device->choice.sanitize)
     return REFUSE("--sanitize cannot check work that uses textures, surfaces or tensor maps; run without it");
   const Allocation *allocation = &buffer->root->allocation;
-  if (allocation->host || allocation->variable)
+  if (allocation->is_pinned || allocation->variable)
     return REFUSE("the buffer is %s; copy it to one from gpu.alloc",
-                  allocation->host ? "pinned" : "a module's variable");
+                  allocation->is_pinned ? "pinned" : "a module's variable");
   *spec = (DescriptorSpec){.kind = wanted->kind, .sampling = wanted->sampling};
   if (!buffer_address(buffer, &spec->address)) return false;
   if (wanted->kind == DESCRIPTOR_TENSOR_MAP) return specify_tensor_map(buffer, wanted, info, spec);

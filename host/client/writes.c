@@ -10,10 +10,10 @@
 static bool upload(Buffer *buffer, size_t at, Contents contents) {
   const Allocation *allocation = &buffer->root->allocation;
   Address address;
+  if (allocation->is_pinned && !link_sync(allocation->device)) return false;
   if (!allocation->host)
     return buffer_address(buffer, &address) &&
            transfer_up(allocation->device, address + at, contents.data, contents.bytes);
-  if (!link_sync(allocation->device)) return false;
   memcpy(allocation->host + buffer->offset + at, contents.data, contents.bytes);
   return true;
 }

@@ -194,7 +194,11 @@ typedef struct {
 
 typedef union {
   Handle created; // CREATE, LOAD, SAVE, CHECKPOINT
-  Address buffer; // ALLOCATE, PIN
+  Address buffer; // ALLOCATE
+  struct {
+    Address address;
+    bool is_shared; // it lies in the file of pinned buffers
+  } pinned;
   struct {
     Handle handle;
     int max_threads;

@@ -55,6 +55,9 @@ typedef struct {
   bool (*release)(Address address, size_t bytes);
   bool (*pin)(void *memory, size_t bytes, Address *address);
   bool (*unpin)(void *memory);
+  // Optional, these two, for where `pin` fails: host memory that is pinned from the start.
+  bool (*allocate_host)(size_t bytes, void **memory, Address *address);
+  bool (*release_host)(void *memory);
   // Optional, for a device that can tell: how many blocks kernels have taken with malloc.
   size_t (*heap_blocks)(void);
   // Optional, these two. Sets the limits that are not 0, and then gives all as they stand.

@@ -7,8 +7,9 @@ typedef struct {
   size_t bytes;
   uint64_t serial; // in order of making
   Label label;
-  void *mapping;  // of a pinned buffer
-  bool is_scoped; // made inside a sweep, which frees it
+  void *mapping;   // of a pinned buffer
+  bool is_drivers; // that memory is, and not the file that Lua shares
+  bool is_scoped;  // made inside a sweep, which frees it
   bool is_from_malloc;
   size_t guard_bytes; // at each end, or 0
   size_t guard_position;

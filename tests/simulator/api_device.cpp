@@ -16,7 +16,7 @@ CUresult cuInit(unsigned) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuDriverGetVersion(int *version) { return give(version, CUDA_VERSION); }
+CUresult cuDriverGetVersion(int *version) { return give(version, settings().driver); }
 
 CUresult cuGetErrorName(CUresult status, const char **name) {
   static char text[32];

@@ -1,9 +1,12 @@
-// The driver's modules and launches. A kernel is known by its symbol; its compiled code is never read.
+// The driver's modules and launches. A kernel is known by its symbol; its compiled code is never run.
 #include "api.hpp"
 #include "descriptors.hpp"
+#include "host/base/generations.h"
 #include "runtime.hpp"
+#include "settings.hpp"
 
 #include <cstring>
+#include <elf.h>
 #include <string>
 
 using Arguments = std::vector<uint64_t>; // every parameter is taken to be 64 bits wide
@@ -127,8 +130,19 @@ static const Kernel *find_kernel(const char *symbol) {
   return &unknown;
 }
 
-CUresult cuModuleLoadData(CUmodule *module, const void *) {
+// A cubin's header tells its architecture, and a note in one from CUDA 13 the release that made it.
+static CUresult admit(const void *image) {
+  const auto &header = *static_cast<const Elf64_Ehdr *>(image);
+  const int arch = (header.e_ident[EI_ABIVERSION] < 8 ? header.e_flags : header.e_flags >> 8) & 0xff;
+  if (!architecture_runs(settings().arch, arch)) return CUDA_ERROR_NO_BINARY_FOR_GPU;
+  const std::string_view contents(static_cast<const char *>(image), header.e_shoff);
+  const bool is_from_13 = contents.find("tools, release 13.") != contents.npos;
+  return is_from_13 && settings().driver < 13000 ? CUDA_ERROR_INVALID_IMAGE : CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   static char any;
+  if (const CUresult refusal = admit(image)) return refusal;
   return give(module, reinterpret_cast<CUmodule>(&any));
 }
 

@@ -50,6 +50,7 @@ CUresult cuMemFree(CUdeviceptr address) {
 }
 
 CUresult cuMemHostRegister(void *memory, size_t bytes, unsigned) {
+  if (!settings().registers) return CUDA_ERROR_NOT_SUPPORTED;
   return give(&pinned[reinterpret_cast<CUdeviceptr>(memory)], bytes);
 }
 
@@ -57,9 +58,15 @@ CUresult cuMemHostUnregister(void *memory) {
   return pinned.erase(reinterpret_cast<CUdeviceptr>(memory)) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-CUresult cuMemHostAlloc(void **memory, size_t bytes, unsigned flags) {
+CUresult cuMemHostAlloc(void **memory, size_t bytes, unsigned) {
   *memory = malloc(bytes);
-  return *memory ? cuMemHostRegister(*memory, bytes, flags) : CUDA_ERROR_OUT_OF_MEMORY;
+  return *memory ? give(&pinned[reinterpret_cast<CUdeviceptr>(*memory)], bytes) : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult cuMemFreeHost(void *memory) {
+  const CUresult status = cuMemHostUnregister(memory);
+  if (status == CUDA_SUCCESS) free(memory);
+  return status;
 }
 
 CUresult cuMemHostGetDevicePointer(CUdeviceptr *address, void *memory, unsigned) {

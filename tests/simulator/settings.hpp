@@ -16,6 +16,8 @@ inline double setting(const char *name, double otherwise) {
 struct Settings {
   unsigned seed = setting("SEED", 1);
   int arch = setting("ARCH", 90);
+  int driver = setting("DRIVER", 13000);    // the version of CUDA that it is for
+  bool registers = setting("REGISTERS", 1); // host memory that the program has mapped
   int gpus = setting("GPUS", 1);
   int taken_gpu = setting("TAKEN_GPU", -1); // which refuses a context
 

@@ -153,12 +153,20 @@ static bool release_cache(void) {
   return status == CUDA_ERROR_NOT_SUPPORTED || driver_checked(status, "cuCtxResetPersistingL2Cache");
 }
 
+static bool unpin(void *memory) { return CU(cuMemHostUnregister, memory); }
+
 static bool pin(void *memory, size_t bytes, Address *address) {
-  return CU(cuMemHostRegister, memory, bytes, CU_MEMHOSTREGISTER_DEVICEMAP) &&
-         CU(cuMemHostGetDevicePointer, (CUdeviceptr *)address, memory, 0);
+  if (!CU(cuMemHostRegister, memory, bytes, CU_MEMHOSTREGISTER_DEVICEMAP)) return false;
+  return CU(cuMemHostGetDevicePointer, (CUdeviceptr *)address, memory, 0) ||
+         AND_CLEAN_UP(false, unpin(memory));
 }
 
-static bool unpin(void *memory) { return CU(cuMemHostUnregister, memory); }
+static bool allocate_host(size_t bytes, void **memory, Address *address) {
+  if (!CU(cuMemHostAlloc, memory, bytes, CU_MEMHOSTALLOC_DEVICEMAP)) return false;
+  return CU(cuMemHostGetDevicePointer, (CUdeviceptr *)address, *memory, 0);
+}
+
+static bool release_host(void *memory) { return CU(cuMemFreeHost, memory); }
 
 static bool load(const void *image, size_t size, void **module) {
   (void)size;
@@ -203,6 +211,8 @@ const Backend cuda_backend = {
     .release = release,
     .pin = pin,
     .unpin = unpin,
+    .allocate_host = allocate_host,
+    .release_host = release_host,
     .limit = set_limits,
     .shrink_stacks = shrink_stacks,
     .make_descriptor = descriptors_make,

@@ -22,6 +22,7 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent stop);
   X(cuCtxGetId) X(cuFuncGetModule) X(cuStreamGetFlags) X(cuGraphGetNodes) \
   X(cuCtxGetLimit) X(cuCtxSetLimit) X(cuCtxResetPersistingL2Cache) \
   X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemHostRegister) X(cuMemHostUnregister) \
+  X(cuMemFreeHost) \
   X(cuMemHostGetDevicePointer) X(cuMemcpyAsync) X(cuMemsetD8Async) X(cuMemsetD16Async) X(cuMemsetD32Async) \
   X(cuArray3DCreate) X(cuArrayDestroy) X(cuMemcpy3DAsync) X(cuTexObjectCreate) X(cuTexObjectDestroy) \
   X(cuSurfObjectCreate) X(cuSurfObjectDestroy) X(cuTensorMapEncodeTiled) \

@@ -1,6 +1,7 @@
 #include "host/worker/memory/blocks.h"
 
 #include "host/worker/memory/clearing.h"
+#include "host/worker/memory/host_blocks.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -90,11 +91,9 @@ bool blocks_available(uint64_t *bytes) {
 bool mailbox_open(size_t bytes, Mailbox *mailbox) {
   void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return fail_errno("mmap");
-  if (!backend->pin(memory, bytes, &mailbox->address)) {
-    munmap(memory, bytes);
-    return false;
-  }
-  mailbox->memory = memory;
+  HostBlock block;
+  if (!host_block_adopt(memory, bytes, true, &block)) return false;
+  *mailbox = (Mailbox){block.memory, block.address};
   return true;
 }
 

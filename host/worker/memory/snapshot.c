@@ -1,6 +1,7 @@
 #include "host/worker/memory/snapshot.h"
 
 #include "host/base/process.h"
+#include "host/worker/memory/host_blocks.h"
 #include "host/worker/submit.h"
 
 #include <stdlib.h>
@@ -83,7 +84,7 @@ bool pages_free(PageList *list) {
 
 typedef struct {
   DeviceBlock block;
-  void *mapping; // if it is on the host
+  HostBlock host; // if it is there
 } Store;
 
 // Pinning would fault the pages in one by one, at a tenth of the speed.
@@ -93,17 +94,18 @@ static void prefault(char *memory, size_t bytes) {
   for (size_t at = 0; at < bytes; at += 4096) memory[at] = 0;
 }
 
-static bool store_on_host(size_t bytes, Store *store) {
+static bool take_host_memory(size_t bytes, HostBlock *block) {
+  if (bytes + STORE_BYTES >= host_memory_available()) return false;
   void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory != MAP_FAILED) {
-    bool has_room = bytes + STORE_BYTES < host_memory_available();
-    if (has_room) prefault(memory, bytes);
-    if (has_room && backend->pin(memory, bytes, &store->block.address)) {
-      store->block.bytes = bytes;
-      store->mapping = memory;
-      return true;
-    }
-    munmap(memory, bytes);
+  if (memory == MAP_FAILED) return false;
+  prefault(memory, bytes);
+  return host_block_adopt(memory, bytes, false, block);
+}
+
+static bool store_on_host(size_t bytes, Store *store) {
+  if (take_host_memory(bytes, &store->host)) {
+    store->block = (DeviceBlock){store->host.address, bytes};
+    return true;
   }
   return fail(FAILURE_MEMORY,
               "neither the device nor the host has room for a copy of the buffers that the work may write, "
@@ -222,10 +224,10 @@ bool snapshot_find_difference(const Page *page, Address *at) {
 
 bool snapshot_restore(Snapshot *snapshot) { return pages_submit(&snapshot->list, tools.differ, 0); }
 
+static bool unmap(void *mapping, size_t bytes) { return munmap(mapping, bytes) == 0 || fail_errno("munmap"); }
+
 static bool free_store(Store *store) {
-  if (!store->mapping) return scratch_release(&store->block);
-  return backend->unpin(store->mapping) &&
-         (munmap(store->mapping, store->block.bytes) == 0 || fail_errno("munmap"));
+  return store->host.memory ? host_block_release(&store->host, unmap) : scratch_release(&store->block);
 }
 
 bool snapshot_free(Snapshot *snapshot) {

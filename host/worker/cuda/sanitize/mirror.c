@@ -49,11 +49,20 @@ static bool pin(void *memory, size_t bytes, Address *address) {
   return true;
 }
 
-static bool unpin(void *memory) {
+static bool allocate_host(size_t bytes, void **memory, Address *address) {
+  if (!gpu->allocate_host(bytes, memory, address)) return false;
+  twin_add((Twin){*address, bytes, .host = *memory});
+  return true;
+}
+
+static bool forget_host(const void *memory) {
   const Twin *twin = (const Twin *)twins_all()->data;
   while (twin->host != memory) twin++;
-  return following_forget(twin->original) ? gpu->unpin(memory) : give_up();
+  return following_forget(twin->original) || give_up();
 }
+
+static bool unpin(void *memory) { return forget_host(memory) && gpu->unpin(memory); }
+static bool release_host(void *memory) { return forget_host(memory) && gpu->release_host(memory); }
 
 static bool set_limits(LimitValues *values) {
   Order order = {ORDER_LIMIT, .following = sizeof *values};
@@ -198,6 +207,8 @@ const Backend *mirror_backend(void) {
   mirror.release = release;
   mirror.pin = pin;
   mirror.unpin = unpin;
+  mirror.allocate_host = allocate_host;
+  mirror.release_host = release_host;
   mirror.limit = set_limits;
   mirror.load = load;
   mirror.unload = unload;
