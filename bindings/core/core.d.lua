@@ -78,6 +78,7 @@
 ---@field toolkit fun(): nvrtc: string, include: string, version: string
 ---@field is_toolkit_header fun(path: string): boolean
 ---@field toolkit_header fun(name: string): string?
+---@field toolkit_state fun(): { is_whole: boolean, remedy: string, remedy_for_programs: string, cupti?: string }
 ---@field toolkit_program fun(name: string): string?
 ---@field follow_parent fun()
 ---@field signal_children fun()

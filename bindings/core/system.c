@@ -175,6 +175,19 @@ static int core_toolkit(lua_State *L) {
   return 3;
 }
 
+// core.toolkit_state() tells what `culua doctor` asks.
+static int core_toolkit_state(lua_State *L) {
+  check(L, toolkit());
+  lua_newtable(L);
+  set_boolean(L, "is_whole", toolkit()->is_whole);
+  set_string(L, "remedy", toolkit_remedy(toolkit_need(), false));
+  set_string(L, "remedy_for_programs", toolkit_remedy(toolkit_need(), true));
+  char *cupti = toolkit_library("libcupti");
+  if (cupti) set_string(L, "cupti", cupti);
+  free(cupti);
+  return 1;
+}
+
 // core.is_toolkit_header(path). A compile for another architecture may have used another toolkit.
 static int core_is_toolkit_header(lua_State *L) {
   const char *path = luaL_checkstring(L, 1);
@@ -220,6 +233,7 @@ void open_system(lua_State *L) {
                                        {"toolkit", core_toolkit},
                                        {"is_toolkit_header", core_is_toolkit_header},
                                        {"toolkit_header", core_toolkit_header},
+                                       {"toolkit_state", core_toolkit_state},
                                        {"toolkit_program", core_toolkit_program},
                                        {"text_width", core_text_width},
                                        {"follow_parent", core_follow_parent},

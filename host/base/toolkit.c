@@ -18,10 +18,14 @@ static bool needs_12(int arch) { return arch >= OLDEST_ARCH_OF_12 && arch < OLDE
 // sm_88 and the rest of Blackwell came after the oldest NVRTC, and more will.
 static bool is_recent(int arch) { return arch == 88 || (arch > 101 && arch != 120); }
 
+int toolkit_wanted(ToolkitNeed need) {
+  return needs_12(need.arch) || (need.driver && need.driver <= 12) ? 12 : 13;
+}
+
 // Within a major version, any driver runs the machine code of any toolkit.
 static bool is_too_new(const Toolkit *toolkit, ToolkitNeed need) {
-  if (need.driver && major_of(toolkit) > need.driver) return true;
-  return needs_12(need.arch) && major_of(toolkit) > 12;
+  if (toolkit_wanted(need) == 12) return major_of(toolkit) > 12;
+  return need.driver && major_of(toolkit) > need.driver;
 }
 
 static bool can_compile(const Toolkit *toolkit, ToolkitNeed need) {
@@ -42,24 +46,37 @@ static const Toolkit *choose(ToolkitNeed need) {
   return best;
 }
 
-int toolkit_wanted(ToolkitNeed need) { return needs_12(need.arch) || need.driver == 12 ? 12 : 13; }
+// For the shell, in a text that lasts until the thread's next call.
+static const char *quoted(const char *path) {
+  static const char escaped_quote[] = "'\\''";
+  static _Thread_local char text[1024];
+  char *end = stpcpy(text, "'");
+  for (; *path && end + sizeof escaped_quote + 1 < text + sizeof text; path++)
+    end = stpcpy(end, *path == '\'' ? escaped_quote : (char[]){*path, 0});
+  stpcpy(end, "'");
+  return text;
+}
 
-const char *toolkit_remedy(ToolkitNeed need) {
+const char *toolkit_remedy(ToolkitNeed need, bool for_programs) {
   static _Thread_local char text[2048];
-  int major = toolkit_wanted(need);
-  const char *python = toolkit_places_python();
-  const char *wheels = major == 12 ? "nvcc]==12.9.*" : "nvcc,crt,nvvm,nvdisasm]==13.*";
-  if (toolkit_at(0)->is_forced)
+  const char *python = toolkit_places_python(), *folder = toolkit_places_user_folder();
+  bool is_12 = toolkit_wanted(need) == 12;
+  if (!for_programs && toolkit_at(0)->is_forced)
     snprintf(text, sizeof text, "Unset CULUA_CUDA, or set it to the folder of a whole CUDA %s toolkit",
-             major == 12 ? "12.9" : "13");
-  else if (python && !is_recent(need.arch)) // the wheel asks for one minor version
-    snprintf(text, sizeof text, "To get one: '%s' -m pip install 'culua%s'", python,
-             major == 12 ? "[cu12]" : "");
+             is_12 ? "12.9" : "13");
+  else if (for_programs && is_12) // which NVIDIA's wheels of it lack
+    snprintf(
+        text, sizeof text,
+        "Put CUDA 12's on the PATH, or run: conda create --yes --prefix %s/conda12 --channel conda-forge "
+        "cuda-version=12.9 cuda-nvcc-impl cuda-nvdisasm libcublas-dev",
+        quoted(folder));
+  else if (python && !is_recent(need.arch)) // culua's wheel asks for one minor version
+    snprintf(text, sizeof text, "Run: %s -m pip install 'culua%s'", quoted(python), is_12 ? "[cu12]" : "");
   else
     snprintf(text, sizeof text,
-             "To get one: python3 -m pip install --upgrade --target '%s/cuda%d' "
-             "'cuda-toolkit[nvrtc,cudart,cccl,cupti,curand,%s'",
-             toolkit_places_user_folder(), major, wheels);
+             "Run: python3 -m pip install --upgrade --target %s/cuda%d "
+             "'cuda-toolkit[nvrtc,cudart,cccl,cupti,curand,nvcc%s'",
+             quoted(folder), toolkit_wanted(need), is_12 ? "]==12.9.*" : ",crt,nvvm,nvdisasm]==13.*");
   return text;
 }
 
@@ -89,7 +106,7 @@ static void explain_lack(ToolkitNeed need) {
   else if (miss)
     failure_set(FAILURE_FATAL, "%s is too new for the driver, which needs a CUDA %d toolkit", subject,
                 need.driver);
-  failure_set(FAILURE_FATAL, "%s. %s", failure()->message, toolkit_remedy(need));
+  failure_set(FAILURE_FATAL, "%s. %s", failure()->message, toolkit_remedy(need, false));
 }
 
 const Toolkit *toolkit_for(ToolkitNeed need) {
@@ -99,6 +116,8 @@ const Toolkit *toolkit_for(ToolkitNeed need) {
 }
 
 void toolkit_aim(ToolkitNeed need) { aimed = need; }
+
+ToolkitNeed toolkit_need(void) { return aimed; }
 
 const Toolkit *toolkit(void) { return toolkit_for(aimed); }
 

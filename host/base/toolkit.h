@@ -13,9 +13,13 @@ typedef struct {
 const Toolkit *toolkit_for(ToolkitNeed need);
 // The major version to install for it.
 int toolkit_wanted(ToolkitNeed need);
+// How to get a whole toolkit, or else nvcc and nvdisasm, given how this culua was installed. The text lasts
+// until the thread's next call.
+const char *toolkit_remedy(ToolkitNeed need, bool for_programs);
 
 // What follows is for the calling thread's need, which this sets. Whoever learns of a device does that.
 void toolkit_aim(ToolkitNeed need);
+ToolkitNeed toolkit_need(void);
 const Toolkit *toolkit(void);
 // The path of "nvcc" or "libcupti", for example, which the caller frees; or NULL. The chosen toolkit's comes
 // first, then that of another of its major version, and then any that the card and the driver can use.
@@ -25,9 +29,6 @@ char *toolkit_library(const char *name);
 const Toolkit *toolkit_of_nvcc(void);
 // Whether it lies among the toolkit's headers.
 bool toolkit_has_header(const Toolkit *toolkit, const char *path);
-// A sentence on how to get a whole toolkit, for the way that this culua was installed. It lasts until the
-// thread's next call.
-const char *toolkit_remedy(ToolkitNeed need);
 
 // Fills `functions`, a struct of nothing but function pointers, from the library's symbols in that order.
 // On failure the message is the loader's.

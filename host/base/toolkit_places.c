@@ -119,17 +119,18 @@ static void add_wheels(const char *prefix) {
   texts_free(&sites);
 }
 
-static void add_users_wheels(void) {
+static void add_users_own(void) {
   const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
   Texts folder = {0};
   if (data && *data == '/')
-    texts_add(&folder, "%s/culua", data);
+    texts_add(&folder, "%s/culua-toolkits", data);
   else
-    texts_add(&folder, "%s/.local/share/culua", home ? home : "");
+    texts_add(&folder, "%s/.local/share/culua-toolkits", home ? home : "");
   text_set(&user_folder, folder.items[0]);
   texts_free(&folder);
   add_under(WHEELS_13, user_folder, "cuda13");
   add_under(WHEELS_12, user_folder, "cuda12");
+  add_under(INSTALLED, user_folder, "conda12");
 }
 
 static void add_path(void) {
@@ -147,13 +148,13 @@ static void list_places(void) {
   add_forced();
   add_under(INSTALLED, beside, "{cuda,../lib/culua/cuda}{/13,/12,/tools,}"); // what `make` has fetched
   add_wheels(prefix);
-  add_users_wheels();
   for (size_t i = 0; i < COUNT_OF(variables); i++) add_under(INSTALLED, getenv(variables[i]), ".");
   add_under(INSTALLED, "/", "{usr/local,opt}/cuda");
   add_path();
   add_under(INSTALLED, "/usr/local", "cuda-*");
   add_under(INSTALLED, beside, "{toolkit,..}"); // what it was built with, and a conda environment
   add_under(INSTALLED, "/", "usr");
+  add_users_own(); // last: they were got for one card, and must not change what others use
   free(copy);
   free(program);
 }

@@ -24,5 +24,5 @@ char *toolkit_own_program(const Toolkit *toolkit, const char *name);
 
 // The Python whose pip has installed culua, or NULL.
 const char *toolkit_places_python(void);
-// Any culua finds the wheels that `pip install --target` puts in this folder's cuda12 or cuda13.
+// Any culua finds the wheels in this folder's cuda12 and cuda13, and the environment in its conda12.
 const char *toolkit_places_user_folder(void);

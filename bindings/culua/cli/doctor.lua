@@ -5,6 +5,7 @@ local State = require "culua.script.state"
 local core = require "culua.core"
 local make_gpu = require "culua.script.gpu"
 local options = require "culua.cli.options"
+local sass = require "culua.compile.sass"
 local source = require "culua.compile.source"
 local units = require "culua.units"
 local util = require "culua.util"
@@ -28,31 +29,77 @@ end
 
 ---@param arch? string
 ---@param compiler? "nvcc"
----@return CompileResult
+---@return Build
 local function compile_for(arch, compiler)
   local job, text = source.job(KERNEL, { cache = false, compiler = compiler or "nvrtc" }, "doctor")
   job.offline, job.arch = arch ~= nil, arch
-  return Build.start(job, text):finish()
+  local build = Build.start(job, text)
+  build:finish()
+  return build
 end
 
-local HOW_TO_GET = "Set CULUA_CUDA to a toolkit that has it, or put it on the PATH"
+---@param compiler? "nvcc"
+---@return Build
+local function compile_for_a_gpu(compiler) return compile_for(not gpu.device.driver and "sm_80" or nil, compiler) end
+
+---@return string found
+---@return string? warning
+local function check_nvrtc()
+  local has_device, problem, kind = core.attempt(function() return gpu.device end) -- which decides among toolkits
+  if kind == "interrupt" then core.rethrow(problem, kind) end
+  local path, _, version = core.toolkit()
+  if not has_device then compile_for "sm_80" end
+  local state = core.toolkit_state()
+  return ("%s, %s"):format(version, path),
+    not state.is_whole and "it lacks headers that kernels include, such as CUB's. " .. state.remedy or nil
+end
+
+---@return string found
+---@return string? warning
+local function check_versions()
+  local arch = compile_for(nil).info.arch
+  if not gpu.device.driver or arch == gpu.device.arch then return "NVRTC compiles for this device" end
+  return ("NVRTC compiles for %s, which this device runs"):format(arch),
+    ("it does not know %s itself. %s"):format(gpu.device.arch, core.toolkit_state().remedy)
+end
+
+---@param name string
+---@param use string what the program is needed for
+---@param trial fun(): string? tries it, and may give its version
+---@return string found
+---@return string? warning
+local function check_program(name, use, trial)
+  local path, remedy = core.toolkit_program(name), core.toolkit_state().remedy_for_programs
+  if not path then return "not found", ("%s. %s"):format(use, remedy) end
+  local ok, result, kind = core.attempt(trial)
+  if ok then return result and ("%s, %s"):format(result, path) or path end
+  if kind == "interrupt" then core.rethrow(result, kind) end
+  return path, ("%s, and it fails: %s\n%s"):format(use, tostring(result):match "(.-)%s*$", remedy)
+end
 
 ---@return string found
 ---@return string? warning
 local function check_nvcc()
-  local path = core.toolkit_program "nvcc"
-  if not path then return "not found", "sources with host code need it. " .. HOW_TO_GET end
-  local ok, result, kind = core.attempt(compile_for, nil, "nvcc")
-  if ok then return ("%s, %s"):format(result.compiler_version, path) end
-  if kind == "interrupt" then core.rethrow(result, kind) end
-  return path, ("it fails, and sources with host code need it and g++. %s"):format(result)
+  local function trial() return compile_for_a_gpu("nvcc").info.compiler_version end
+  return check_program("nvcc", "sources with host code need it and g++", trial)
 end
 
 ---@return string found
 ---@return string? warning
 local function check_nvdisasm()
-  local path = core.toolkit_program "nvdisasm"
-  return path or "not found", not path and "machine code cannot be shown. " .. HOW_TO_GET or nil
+  return check_program("nvdisasm", "machine code is shown with it", function()
+    local build = compile_for_a_gpu()
+    sass.of(build, build.compilation:image())
+  end)
+end
+
+---@return string found
+---@return string? warning
+local function check_cupti()
+  local state = core.toolkit_state()
+  if state.cupti then return state.cupti end
+  if not gpu.device.driver then return "not needed on the CPU device" end
+  return "not found", "traces and counters need it. " .. state.remedy
 end
 
 ---@return Conditions
@@ -112,13 +159,7 @@ end
 ---Each returns what it found, and perhaps a warning; or raises. Those after the first two need them both.
 ---@type { [1]: string, [2]: fun(): string, string? }[]
 local CHECKS = {
-  {
-    "NVRTC",
-    function()
-      compile_for "sm_80"
-      return ("%s, %s"):format(select(3, core.toolkit()), (core.toolkit()))
-    end,
-  },
+  { "NVRTC", check_nvrtc },
   {
     "device",
     function()
@@ -127,25 +168,10 @@ local CHECKS = {
         or device.name
     end,
   },
-  {
-    "versions",
-    function()
-      local driver = gpu.device.driver
-      if driver and tonumber(select(3, core.toolkit()):match "%d+") > tonumber(driver:match "%d+") then
-        util.raise(
-          "a driver for CUDA %s cannot load what NVRTC %s compiles. Update the driver, or set CULUA_CUDA to a CUDA \z
-            %s toolkit",
-          driver,
-          select(3, core.toolkit()),
-          driver:match "%d+"
-        )
-      end
-      compile_for(nil)
-      return "NVRTC compiles for this device"
-    end,
-  },
+  { "versions", check_versions },
   { "nvcc", check_nvcc },
   { "nvdisasm", check_nvdisasm },
+  { "CUPTI", check_cupti },
   {
     "watchdog",
     function()

@@ -1,6 +1,7 @@
 #include "host/compile/worker/architecture.h"
 
 #include "host/base/generations.h"
+#include "host/compile/worker/nvrtc.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -48,7 +49,7 @@ static bool refuse(const CompileJob *job) {
   return false;
 }
 
-bool architecture_settle(CompileJob *job) {
+static bool pick_code(CompileJob *job) {
   text_set(&job->machine, job->arch);
   if (!job->codes.count) return true;
   const NamedText *best = job->device_arch ? best_for(job, job->device_arch) : NULL;
@@ -60,5 +61,22 @@ bool architecture_settle(CompileJob *job) {
   Code code = read_code(best->name);
   if (!code.is_ptx || code.suffix) text_set(&job->machine, code.is_ptx ? best->text : best->name);
   text_set(&job->arch, best->text);
+  return true;
+}
+
+// A card that is newer than the toolkit still runs the code for an earlier one of its generation.
+static void suit_toolkit(CompileJob *job) {
+  if (!job->device || strcmp(job->machine, job->device_arch) != 0) return;
+  int device = architecture_number(job->device_arch);
+  int nearest = device % 10 ? nvrtc_nearest_arch(device) : 0;
+  if (!nearest) return;
+  free(job->machine);
+  job->machine = text_printf("sm_%d", nearest);
+  if (strcmp(job->arch, job->device_arch) == 0) text_set(&job->arch, job->machine);
+}
+
+bool architecture_settle(CompileJob *job) {
+  if (!pick_code(job)) return false;
+  suit_toolkit(job);
   return true;
 }

@@ -64,18 +64,37 @@ bool nvrtc_load(void) {
   return true;
 }
 
+typedef struct {
+  int count, numbers[MOST_ARCHS]; // in rising order
+} Archs;
+
+static bool list_archs(Archs *archs) {
+  if (!nvrtc_load() || !checked(api.nvrtcGetNumSupportedArchs(&archs->count))) return false;
+  if (archs->count > MOST_ARCHS) return fail(FAILURE_COMPILE, "NVRTC lists too many architectures");
+  return checked(api.nvrtcGetSupportedArchs(archs->numbers));
+}
+
+static int nearest_among(const Archs *archs, int device) {
+  int nearest = 0;
+  for (int i = 0; i < archs->count; i++)
+    if (architecture_runs(device, archs->numbers[i])) nearest = archs->numbers[i];
+  return nearest;
+}
+
+int nvrtc_nearest_arch(int device) {
+  Archs archs;
+  return list_archs(&archs) ? nearest_among(&archs, device) : 0;
+}
+
 static bool supports(const char *arch) {
-  int count, archs[MOST_ARCHS];
-  if (!checked(api.nvrtcGetNumSupportedArchs(&count))) return false;
-  if (count > MOST_ARCHS) return true;
-  if (!checked(api.nvrtcGetSupportedArchs(archs))) return false;
+  Archs archs;
   int wanted = architecture_number(arch);
-  for (int i = 0; i < count; i++)
-    if (archs[i] == wanted) return true;
-  return fail(
-      FAILURE_COMPILE,
-      "NVRTC %d.%d cannot compile for %s, only for sm_%d to sm_%d; set CULUA_CUDA to a toolkit that can",
-      version / 100, version % 100, arch, archs[0], archs[count - 1]);
+  if (!list_archs(&archs)) return false;
+  if (nearest_among(&archs, wanted) == wanted) return true;
+  ToolkitNeed need = {wanted, toolkit_need().driver};
+  return fail(FAILURE_COMPILE, "NVRTC %d.%d cannot compile for %s; it knows some from sm_%d to sm_%d. %s",
+              version / 100, version % 100, arch, archs.numbers[0], archs.numbers[archs.count - 1],
+              wanted < archs.numbers[0] ? "Ask for a later one" : toolkit_remedy(need, false));
 }
 
 // None of these changes a type.
@@ -195,7 +214,7 @@ static bool build(const CompileJob *job, Purpose purpose, nvrtcProgram program, 
 
 static bool compile(const CompileJob *job, Purpose purpose, CompileResult *result) {
   nvrtcProgram program = NULL;
-  if (!nvrtc_load() || !supports(job->arch) || !create(job, unit_text, &program)) return false;
+  if (!supports(job->arch) || !create(job, unit_text, &program)) return false;
   return AND_CLEAN_UP(build(job, purpose, program, result), checked(api.nvrtcDestroyProgram(&program)));
 }
 

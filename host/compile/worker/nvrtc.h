@@ -5,6 +5,8 @@
 
 // The others call it if need be.
 bool nvrtc_load(void);
+// The latest architecture that it knows and whose machine code the device runs, as 90 for sm_90; or 0.
+int nvrtc_nearest_arch(int device);
 // Fills the result's log, image, ptx, compiler_version, instances, headers and unsettled. With `debug` the
 // image has DWARF. False, with the reason in the log, if it does not compile.
 bool nvrtc_compile(const CompileJob *job, bool debug, CompileResult *result);
