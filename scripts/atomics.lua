@@ -39,7 +39,11 @@ __global__ void shared(unsigned *counters, int stride, int iters) {
 }
 
 __global__ void aggregated(unsigned *counters, int stride, int iters) {
+#if __CUDA_ARCH__ >= 700
   const unsigned peers = __match_any_sync(__activemask(), THREAD * stride);
+#else // Pascal cannot match lanes, but here all share an address or none do
+  const unsigned peers = stride ? 1u << threadIdx.x % 32 : __activemask();
+#endif
   const bool is_leader = threadIdx.x % 32 == __ffs(peers) - 1;
   for (int i = 0; i < iters && is_leader; i++) atomicAdd(&counters[THREAD * stride], __popc(peers));
 }

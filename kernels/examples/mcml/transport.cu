@@ -84,6 +84,11 @@ __device__ void add_across_warp(u64 *total, u64 value) {
   if (threadIdx.x % 32 == 0) atomicAdd(total, value);
 }
 
+#if __CUDA_ARCH__ < 700 // Pascal lacks it, and may copy the parameter
+#undef __grid_constant__
+#define __grid_constant__
+#endif
+
 template <bool SCORE_ABSORPTION>
 __global__ void __launch_bounds__(1024, 1) transport(const __grid_constant__ Run run) {
   extern __shared__ unsigned tiles[];
