@@ -148,7 +148,7 @@ end
 local LIBRARIES = core.program:gsub("[^/]*$", "simulator")
 
 -- Runs culua with a script s.lua on the driver of tests/simulator. `chosen` is of its settings.
-function support.simulate(status, chosen, arguments, script, variables)
+function support.simulate(status, chosen, arguments, script, variables, program)
   luaunit.skipIf(not core.stat(LIBRARIES .. "/libcuda.so.1"), "needs `make simulator`")
   local words = {
     "env -u CUDA_VISIBLE_DEVICES ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0",
@@ -159,7 +159,8 @@ function support.simulate(status, chosen, arguments, script, variables)
     words[#words + 1] = ("SIMULATED_%s=%s"):format(name:upper(), support.quote(value))
   end
   local folder = support.folder { ["s.lua"] = script }
-  return support.expect(status, folder, ('%s "$CULUA" %s'):format(table.concat(words, " "), arguments))
+  words[#words + 1] = support.quote(program or core.program)
+  return support.expect(status, folder, ("%s %s"):format(table.concat(words, " "), arguments))
 end
 
 -- The document that a page has become, once its scripts have run.
