@@ -155,6 +155,13 @@ const Toolkit *toolkit_of_nvcc(void) {
   return found && found->version ? found : toolkit(); // a wrapper does not tell where it leads
 }
 
+const Toolkit *toolkit_next_of_kin(const Toolkit *first, size_t *index) {
+  const Toolkit *each;
+  while ((each = toolkit_at((*index)++)))
+    if (major_of(each) == major_of(first) && strcmp(each->include, first->include) != 0) return each;
+  return NULL;
+}
+
 char *toolkit_library(const char *name) {
   const Toolkit *found = provider(toolkit_own_library, name, aimed);
   return found ? toolkit_own_library(found, name) : NULL;

@@ -27,6 +27,8 @@ char *toolkit_program(const char *name);
 char *toolkit_library(const char *name);
 // The toolkit that has the headers and libraries for that nvcc.
 const Toolkit *toolkit_of_nvcc(void);
+// The others of its major version in turn, which may have what it lacks, such as cuBLAS. `index` starts as 0.
+const Toolkit *toolkit_next_of_kin(const Toolkit *first, size_t *index);
 // Whether it lies among the toolkit's headers.
 bool toolkit_has_header(const Toolkit *toolkit, const char *path);
 

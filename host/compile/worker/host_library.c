@@ -25,10 +25,18 @@ static void add_folder(Texts *command, const char *folder) {
   texts_add(command, "-rpath=%s", folder);
 }
 
-// By its path, since a toolkit from wheels has libcublas.so.13 and no libcublas.so. False if there is none.
 // It must match the header that nvcc has read.
+static char *find_library(const char *file) {
+  const Toolkit *own = toolkit_of_nvcc(), *other;
+  char *path = toolkit_own_library(own, file);
+  for (size_t at = 0; !path && (other = toolkit_next_of_kin(own, &at));)
+    path = toolkit_own_library(other, file);
+  return path;
+}
+
+// By its path, since a toolkit from wheels has libcublas.so.13 and no libcublas.so. False if there is none.
 static bool add_toolkit_library(Texts *command, const char *name) {
-  char *file = text_printf("lib%s", name), *path = toolkit_own_library(toolkit_of_nvcc(), file);
+  char *file = text_printf("lib%s", name), *path = find_library(file);
   free(file);
   if (!path) return false;
   texts_add(command, "%s", path);

@@ -70,6 +70,17 @@ static const char library_options[] =
     "-g -fno-ipa-icf -fno-var-tracking -fno-var-tracking-assignments -gno-inline-points\n"
     "-gno-statement-frontiers -fkeep-static-functions\n";
 
+// nvcc knows only of the folder beside it.
+static void add_toolkit_folders(Bytes *options) {
+  const Toolkit *own = toolkit_of_nvcc(), *other;
+  FOR_EACH(folder, own->includes) {
+    if (own->includes.count > 1) tool_add_word(options, "-I ", *folder);
+  }
+  for (size_t at = 0; (other = toolkit_next_of_kin(own, &at));) {
+    FOR_EACH(folder, other->includes) tool_add_word(options, "-idirafter ", *folder);
+  }
+}
+
 static bool write_host_options(const CompileJob *job) {
   Bytes options = {0};
   if (job->library) bytes_printf(&options, "-O2\n");
@@ -78,10 +89,7 @@ static bool write_host_options(const CompileJob *job) {
   free(beside);
   FOR_EACH(folder, job->include) tool_add_word(&options, "-I ", *folder);
   bytes_printf(&options, "-I " NVCC_SHIELDS "\n");
-  const Texts *spread = &toolkit_of_nvcc()->includes; // nvcc knows only of the one beside it
-  FOR_EACH(folder, *spread) {
-    if (spread->count > 1) tool_add_word(&options, "-I ", *folder);
-  }
+  add_toolkit_folders(&options);
   // nvcc includes cuda_runtime.h before the unit.
   FOR_EACH(define, job->defines) {
     char *setting = text_printf("%s=%s", define->name, define->text);
