@@ -96,9 +96,12 @@ test("NVRTC is taken where it serves, and `compiler` decides otherwise", functio
 end)
 
 test("a header's includes are sought in `include`, and the source's beside it, by every compiler", function()
+  local kernel = "__global__ void k(int *x) { *x = 10 * CONFIG + OWN; }"
   local folder = T.folder {
-    ["app/app.cu"] = '#include "lib/a.h"\n # include "own.h"\n__global__ void k(int *x) { *x = 10 * CONFIG + OWN; }',
-    ["app/macro.cu"] = '#define NAME "own.h"\n#include NAME\n__global__ void k(int *x) { *x = OWN; }',
+    ["app/app.cu"] = '#include "lib/a.h"\n # include "own.h"\n' .. kernel,
+    ["app/macro.cu"] = '#define TEXT(x) #x\n#include TEXT(own.h)\n#include TEXT(lib/a.h)\n' .. kernel,
+    ["app/asks.cu"] = '#if __has_include("lib/a.h")\n#include "lib/a.h"\n#endif\n#include "own.h"\n' .. kernel,
+    ["other/lib/a.h"] = "#error the source's own comes first",
     ["app/lib/a.h"] = '#include "config.h"',
     ["app/config.h"] = "#define CONFIG 1",
     ["app/own.h"] = "#define OWN 1",
@@ -111,11 +114,12 @@ test("a header's includes are sought in `include`, and the source's beside it, b
     return x[1]
   end
   for _, compiler in ipairs { "nvrtc", "nvcc" } do
-    equal(result_of("app.cu", { include = folder .. "/other", compiler = compiler }), 21)
-    equal(result_of("macro.cu", { include = folder .. "/other", compiler = compiler }), 1)
+    for _, file in ipairs { "app.cu", "macro.cu", "asks.cu" } do
+      local options = { include = folder .. "/other", compiler = compiler }
+      equal(result_of(file, options), 21)
+      T.contains(offline(gpu.source(folder .. "/app/" .. file), options):ptx(), ", 21;")
+    end
   end
-  local options = { include = folder .. "/other", compiler = "nvcc" }
-  T.contains(offline(gpu.source(folder .. "/app/app.cu"), options):ptx(), ", 21;")
 end)
 
 test("nvcc's compiles are cached, until a header changes", function()

@@ -6,7 +6,6 @@
 #include "host/compile/worker/tool.h"
 #include "host/compile/worker/unit.h"
 
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -81,12 +80,10 @@ static void add_toolkit_folders(Bytes *options) {
   }
 }
 
-static bool write_host_options(const CompileJob *job) {
+static bool write_host_options(const CompileJob *job, const Texts *quoted) {
   Bytes options = {0};
   if (job->library) bytes_printf(&options, "-O2\n");
-  char *beside = must(strdup(job->name));
-  if (*beside == '/' && source_folder_needs_search(job)) tool_add_word(&options, "-iquote ", dirname(beside));
-  free(beside);
+  FOR_EACH(folder, *quoted) tool_add_word(&options, "-iquote ", *folder);
   FOR_EACH(folder, job->include) tool_add_word(&options, "-I ", *folder);
   bytes_printf(&options, "-I " NVCC_SHIELDS "\n");
   add_toolkit_folders(&options);
@@ -104,7 +101,10 @@ static bool write_host_options(const CompileJob *job) {
 }
 
 bool nvcc_unit_write(const CompileJob *job) {
-  return write_unit(job) && write_shields(job) && write_host_options(job);
+  Texts quoted = {0};
+  bool written = source_folder_prepare_search(job, &quoted) && write_host_options(job, &quoted);
+  texts_free(&quoted);
+  return written && write_unit(job) && write_shields(job);
 }
 
 static void find_instance(const char *expression, const char *tag, CompileResult *result) {

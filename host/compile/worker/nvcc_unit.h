@@ -2,9 +2,9 @@
 #pragma once
 #include "host/compile/job.h"
 #include "host/compile/result.h"
+#include "host/compile/worker/source_folder.h"
 
-// Deep, because `#include "../x.h"` is looked for from here first, and must find nothing.
-#define NVCC_UNIT "u/u/u/u/u/u/u/u/culua-unit.cu"
+#define NVCC_UNIT UNIT_FOLDER "/culua-unit.cu"
 #define NVCC_HOST_OPTIONS "host-options"
 #define NVCC_SHIELDS "shields"
 #define INSTANCE_TAG "__culua_instance"

@@ -4,7 +4,12 @@
 #pragma once
 #include "host/compile/job.h"
 
-// As unit_text, with the whole path in each of the source's #include lines that names a file beside it.
+// Where the unit must lie. Deep, because `#include "../x.h"` is looked for from here first, and must find
+// nothing.
+#define UNIT_FOLDER "u/u/u/u/u/u/u/u"
+
+// As unit_text, with the whole path wherever the source asks by name for a file beside it.
 void source_folder_unit_text(const CompileJob *job, Bytes *text);
-// Whether some lookups are beyond that, such as `#include MACRO`, and need -iquote after all.
-bool source_folder_needs_search(const CompileJob *job);
+// For lookups that are beyond that, such as `#include MACRO`: writes some headers, and gives the folders to
+// search with -iquote.
+bool source_folder_prepare_search(const CompileJob *job, Texts *folders);

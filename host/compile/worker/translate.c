@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define CPU_UNIT UNIT_FOLDER "/culua-unit.cpp"
 #define NEEDS_GPU "this kernel needs a GPU: "
 
 // What nvcc took may have host code. It is compiled with the system's headers, and the linker drops it.
@@ -140,9 +141,6 @@ static void add_words(Texts *command, const char *words) {
 }
 
 static void add_folders(const CompileJob *job, Texts *command) {
-  const char *name = job->name, *slash = strrchr(name, '/');
-  if (source_folder_needs_search(job))
-    texts_add(command, "-iquote%.*s/.", slash ? (int)(slash - name) : 1, slash ? name : ".");
   FOR_EACH(folder, job->include) texts_add(command, "-I%s", *folder);
   add_words(command, "-isystem .");
   if (!has_host_code(job)) return;
@@ -180,7 +178,14 @@ static Texts compiler_command(const CompileJob *job, const CompileResult *result
 }
 
 static bool run_compiler(const CompileJob *job, const CompileResult *result, const char *last_words) {
+  Texts quoted = {0};
+  if (!source_folder_prepare_search(job, &quoted)) {
+    texts_free(&quoted);
+    return false;
+  }
   Texts command = compiler_command(job, result);
+  FOR_EACH(folder, quoted) texts_add(&command, "-iquote%s", *folder);
+  texts_free(&quoted);
   add_words(&command, last_words);
   Bytes log = {0};
   bool ok = tool_run(&command, &log);
@@ -194,7 +199,7 @@ static bool run_compiler(const CompileJob *job, const CompileResult *result, con
 
 // Launches may come from macros and headers, so they are taken out after the preprocessor.
 static bool build_with_host_code(const CompileJob *job, const CompileResult *result) {
-  if (!run_compiler(job, result, "-E unit.cpp -o unit.ii")) return false;
+  if (!run_compiler(job, result, "-E " CPU_UNIT " -o unit.ii")) return false;
   Bytes text = {0};
   bool ok = bytes_append_file(&text, "unit.ii") || fail_errno("unit.ii");
   if (ok) launch_syntax_blank(text.data);
@@ -215,7 +220,7 @@ static bool blame_device_header(const CompileJob *job) {
 
 static bool build(const CompileJob *job, const CompileResult *result) {
   if (has_host_code(job)) return build_with_host_code(job, result) || blame_device_header(job);
-  return run_compiler(job, result, "unit.cpp -o unit.so -lm -lc -lgcc");
+  return run_compiler(job, result, CPU_UNIT " -o unit.so -lm -lc -lgcc");
 }
 
 // So that #if takes the branches that the compiler took.
@@ -242,7 +247,7 @@ bool cpu_translate(const CompileJob *job, CompileResult *result) {
   source_folder_unit_text(job, &text);
   add_exports(result, job->watch, &text);
   bytes_clear(&result->image);
-  bool written = write_headers(job) && tool_write("unit.cpp", text.data);
+  bool written = write_headers(job) && tool_write(CPU_UNIT, text.data);
   bytes_free(&text);
   if (!written || !build(job, result)) return false;
   return bytes_append_file(&result->image, "unit.so") || fail_errno("unit.so");
