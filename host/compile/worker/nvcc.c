@@ -1,6 +1,7 @@
 #include "host/compile/worker/nvcc.h"
 
 #include "host/base/toolkit.h"
+#include "host/compile/worker/foreign.h"
 #include "host/compile/worker/nvcc_unit.h"
 #include "host/compile/worker/opened_headers.h"
 #include "host/compile/worker/tool.h"
@@ -188,29 +189,7 @@ bool nvcc_compile(const CompileJob *job, bool debug, CompileResult *result) {
   return ok;
 }
 
-static bool is_foreign(const char *symbol, const char *name, const CompileResult *result) {
-  static const char *const libraries[] = {
-      "cub::", "thrust::", "cuda::", "__nv_", "culua_anchor", INSTANCE_TAG};
-  FOR_EACH(instance, result->instances) {
-    if (strcmp(instance->text, symbol) == 0) return false;
-  }
-  return starts_with_any(name, libraries, COUNT_OF(libraries));
-}
-
-#define DROP_FOREIGN(result, list, schema)                                                                   \
-  do {                                                                                                       \
-    size_t kept = 0;                                                                                         \
-    FOR_EACH(item, (result)->list) {                                                                         \
-      if (is_foreign(item->symbol, item->name, result))                                                      \
-        schema_free(&(schema), item);                                                                        \
-      else                                                                                                   \
-        (result)->list.items[kept++] = *item;                                                                \
-    }                                                                                                        \
-    (result)->list.count = kept;                                                                             \
-  } while (0)
-
 void nvcc_sort_out(const CompileJob *job, CompileResult *result) {
   nvcc_unit_find_instances(job, result);
-  DROP_FOREIGN(result, entries, compiled_entry_schema);
-  DROP_FOREIGN(result, globals, compiled_global_schema);
+  foreign_drop_kernels(result);
 }

@@ -9,8 +9,7 @@
 
 // As nvrtc_compile, but for the instances. The job for a library leaves objects, and no image.
 bool nvcc_compile(const CompileJob *job, bool debug, CompileResult *result);
-// After the survey of the PTX: sets the instances, and drops the kernels and variables that belong to the
-// toolkit's libraries, unless the job names them.
+// After the survey of the PTX: sets the instances, and drops the kernels of the toolkit's libraries.
 void nvcc_sort_out(const CompileJob *job, CompileResult *result);
 // Whether the flags ask for device code that must be linked.
 bool nvcc_is_relocatable(const CompileJob *job);

@@ -7,6 +7,7 @@
 #include "host/compile/worker/compilers.h"
 #include "host/compile/worker/cutlass.h"
 #include "host/compile/worker/dwarf.h"
+#include "host/compile/worker/foreign.h"
 #include "host/compile/worker/hollow.h"
 #include "host/compile/worker/host_library.h"
 #include "host/compile/worker/nvcc.h"
@@ -78,6 +79,7 @@ static bool compile_and_survey(const CompileJob *job, bool debug, CompileResult 
   }
   FOR_EACH(global, result->globals) global->name = names_as_written(global->symbol);
   if (uses_nvcc(job)) nvcc_sort_out(job, result);
+  foreign_drop_variables(result);
   return true;
 }
 
