@@ -58,11 +58,7 @@ local function entry_of(build, name)
 end
 
 local function tool(name)
-  local beside = select(2, require("culua.core").toolkit()):gsub("include$", "bin/" .. name)
-  for _, path in ipairs { beside, T.program:gsub("[^/]*$", "cuda/bin/" .. name, 1), name } do
-    if T.has(path) then return path end
-  end
-  return T.skip("needs " .. name)
+  return require("culua.core").toolkit_program(name) or T.skip("needs " .. name)
 end
 
 local function fatbin(flags)

@@ -293,7 +293,9 @@ cpu_test("dynamic parallelism needs a GPU", function()
 end)
 
 test("a module has none of CUB's constants, but keeps what its own namespace cuda holds", function()
-  local text = "#include <cub/warp/warp_reduce.cuh>\nnamespace cuda { __device__ int calls; __global__ void k() { calls++; } }"
+  local text = [[
+    #include <cub/warp/warp_reduce.cuh>
+    namespace cuda { __device__ int calls; __global__ void k() { calls++; } }]]
   for _, compiler in ipairs { "nvrtc", "nvcc" } do
     local info = offline(text, { compiler = compiler }).info
     equal({ #info.globals, info.globals[1].name, #info.entries }, { 1, "cuda::calls", 1 })

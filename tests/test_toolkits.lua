@@ -75,7 +75,8 @@ local function chosen(card, prefix, set) return T.decode(run(0, card, prefix, se
 
 T.test("an old card or driver passes over CUDA 13, and nvcc and CUPTI go with the choice", function()
   local new, old = installed "13.0", installed "12.9"
-  for card, root in pairs { [H100] = new, [V100] = old, [OLD_DRIVER] = old, [{ arch = 60 }] = old, [{ arch = 75 }] = new } do
+  local roots = { [H100] = new, [V100] = old, [OLD_DRIVER] = old, [{ arch = 60 }] = old, [{ arch = 75 }] = new }
+  for card, root in pairs(roots) do
     local found = chosen(card, nil, { CUDA_HOME = new, CUDA_PATH = old })
     T.equal({ found.include, found.nvcc }, { root .. "/include", root .. "/bin/nvcc" })
     T.contains(found.cupti, root)
@@ -99,12 +100,14 @@ T.test("a card that came after CUDA 12.8 gets the newest toolkit that its driver
 end)
 
 T.test("conda's headers are those under targets, and a toolkit is found by its nvcc on the PATH", function()
-  local root, target = core.realpath(T.folder { ["include/zlib.h"] = "" }), T.shell("uname -m"):find "x86" and "x86_64" or "sbsa"
+  local root = core.realpath(T.folder { ["include/zlib.h"] = "" })
+  local target = T.shell("uname -m"):find "x86" and "x86_64" or "sbsa"
   local under = ("%s/targets/%s-linux"):format(root, target)
   lay_out("12.99", function() return under end)
   add_program(root .. "/bin/nvcc")
   T.equal(chosen(H100, nil, { CONDA_PREFIX = root }).include, under .. "/include")
-  local found = chosen({ arch = 103, driver = 12090 }, nil, { PATH = root .. "/bin:" .. os.getenv "PATH" })
+  T.expect(0, under, "mkdir bin && ln -s ../../../bin/nvcc bin")
+  local found = chosen({ arch = 103, driver = 12090 }, nil, { PATH = under .. "/bin:" .. os.getenv "PATH" })
   T.equal({ found.include, found.nvcc }, { under .. "/include", root .. "/bin/nvcc" })
 end)
 
@@ -166,8 +169,9 @@ T.test("the build takes the toolkit that a run would", function()
   local folder = T.folder()
   add_program(folder .. "/bin/nvdisasm")
   add_program(folder .. "/bin/nvidia-smi")
-  T.write(folder .. "/bin/nvidia-smi", '#!/bin/sh\nif [ $# = 0 ]; then echo "| CUDA Version: $CUDA |"; else echo "$CARD"; fi\n')
-  for machine, root in pairs { ["CUDA=13.0 CARD=9.0"] = new, ["CUDA=13.0 CARD=7.0"] = old, ["CUDA=12.4 CARD=9.0"] = old } do
+  T.write(folder .. "/bin/nvidia-smi", '#!/bin/sh\n[ $# = 0 ] && echo "| CUDA Version: $CUDA |" || echo "$CARD"\n')
+  local roots = { ["CUDA=13.0 CARD=9.0"] = new, ["CUDA=13.0 CARD=7.0"] = old, ["CUDA=12.4 CARD=9.0"] = old }
+  for machine, root in pairs(roots) do
     local command = "PIP_NO_INDEX=1 CUDA_MAJOR= PATH=$PWD/bin:$PATH %s %s %s/.make/cuda.sh build"
     local set = variables { CUDA_HOME = new, CUDA_PATH = old }
     T.equal(T.expect(0, folder, command:format(machine, set, T.quote(T.root))).out, root .. "\n")
@@ -254,7 +258,7 @@ attempt(require("mcml").simulate, { photons = 9, layers = { { n = 1.5, mua = 9, 
 print(count)]==]
 
 for _, arch in ipairs { 60, 70, 75, 100, 120 } do
-  T.test(("the experiments and culua's own kernels compile for sm_%d, or say that they need a newer card"):format(arch), function()
+  T.test(("the experiments and culua's own kernels compile for sm_%d, or say why not"):format(arch), function()
     local program = arch < 75 and with_cuda_12() .. "/bin/culua" or nil
     local set = program and variables() or ""
     T.between(tonumber(T.simulate(0, { arch = arch }, "s.lua", COMPILE_ALL:format(T.root), set, program).out), 7, 99)

@@ -185,12 +185,21 @@ char *toolkit_own_library(const Toolkit *toolkit, const char *name) {
   return real;
 }
 
+// nvcc looks for its parts beside the path that it is called by, so a link to it is followed. One that leads
+// to another name, as ccache's does, is not.
+static char *past_links(const char *path, const char *name) {
+  char *real = realpath(path, NULL);
+  if (real && strcmp(strrchr(real, '/') + 1, name) == 0) return real;
+  free(real);
+  return must(strdup(path));
+}
+
 char *toolkit_own_program(const Toolkit *toolkit, const char *name) {
   Texts paths = {0};
   char *found = NULL;
   FOR_EACH(folder, toolkit->programs) texts_add(&paths, "%s/%s", *folder, name);
   FOR_EACH(path, paths) {
-    if (!found && access(*path, X_OK) == 0) text_set(&found, *path);
+    if (!found && access(*path, X_OK) == 0) found = past_links(*path, name);
   }
   texts_free(&paths);
   return found;
