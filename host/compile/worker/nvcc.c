@@ -1,6 +1,7 @@
 #include "host/compile/worker/nvcc.h"
 
 #include "host/base/toolkit.h"
+#include "host/compile/worker/foreign.h"
 #include "host/compile/worker/nvcc_unit.h"
 #include "host/compile/worker/opened_headers.h"
 #include "host/compile/worker/tool.h"
@@ -92,6 +93,7 @@ static bool translate_unit(const Run *run, Bytes *log) {
 static bool link_device_code(const Run *run, Bytes *log) {
   Texts command = begin_command(run);
   texts_add(&command, "-dlink");
+  FOR_EACH(folder, toolkit_of_nvcc()->libraries) texts_add(&command, "-L%s", *folder); // wheels have no lib64
   if (!run->job->library) texts_add(&command, "-cubin");
   texts_add(&command, run->job->library ? NVCC_OBJECT : "unit.cubin");
   texts_add(&command, "-o=%s", run->job->library ? NVCC_LINKED_OBJECT : "linked.cubin");
@@ -153,7 +155,10 @@ static bool build_and_list_headers(Run *run, CompileResult *result) {
   bool ok = build(run, result) && note_headers("null.cpp1.ii", system);
   if (ok && run->job->library) ok = note_headers("null.cpp4.ii", system); // the host's pass
   opened_headers_end(result);
-  FOR_EACH(header, result->headers) header->is_system = json_object_get(system, header->path) != NULL;
+  const Toolkit *own = toolkit_of_nvcc();
+  FOR_EACH(header, result->headers) {
+    header->is_system = json_object_get(system, header->path) || toolkit_has_header(own, header->path);
+  }
   json_decref(system);
   return ok;
 }
@@ -166,8 +171,7 @@ static char *version_in(const Bytes *ptx) {
 }
 
 static bool compile(Run *run, CompileResult *result) {
-  if (!run->program)
-    return fail(FAILURE_COMPILE, "nvcc was not found; set CULUA_CUDA to a CUDA toolkit that has it");
+  if (!run->program) return fail(FAILURE_COMPILE, "nvcc was not found; `culua doctor` says how to get it");
   if (strcmp(run->job->folder, "/") == 0)
     return fail(FAILURE_COMPILE, "nvcc needs a temporary folder; set TMPDIR to a writable one");
   return nvcc_unit_write(run->job) && build_and_list_headers(run, result);
@@ -185,29 +189,7 @@ bool nvcc_compile(const CompileJob *job, bool debug, CompileResult *result) {
   return ok;
 }
 
-static bool is_foreign(const char *symbol, const char *name, const CompileResult *result) {
-  static const char *const libraries[] = {
-      "cub::", "thrust::", "cuda::", "__nv_", "culua_anchor", INSTANCE_TAG};
-  FOR_EACH(instance, result->instances) {
-    if (strcmp(instance->text, symbol) == 0) return false;
-  }
-  return starts_with_any(name, libraries, COUNT_OF(libraries));
-}
-
-#define DROP_FOREIGN(result, list, schema)                                                                   \
-  do {                                                                                                       \
-    size_t kept = 0;                                                                                         \
-    FOR_EACH(item, (result)->list) {                                                                         \
-      if (is_foreign(item->symbol, item->name, result))                                                      \
-        schema_free(&(schema), item);                                                                        \
-      else                                                                                                   \
-        (result)->list.items[kept++] = *item;                                                                \
-    }                                                                                                        \
-    (result)->list.count = kept;                                                                             \
-  } while (0)
-
 void nvcc_sort_out(const CompileJob *job, CompileResult *result) {
   nvcc_unit_find_instances(job, result);
-  DROP_FOREIGN(result, entries, compiled_entry_schema);
-  DROP_FOREIGN(result, globals, compiled_global_schema);
+  foreign_drop_kernels(result);
 }

@@ -6,7 +6,6 @@
 #include "host/compile/worker/tool.h"
 #include "host/compile/worker/unit.h"
 
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,14 +69,24 @@ static const char library_options[] =
     "-g -fno-ipa-icf -fno-var-tracking -fno-var-tracking-assignments -gno-inline-points\n"
     "-gno-statement-frontiers -fkeep-static-functions\n";
 
-static bool write_host_options(const CompileJob *job) {
+// nvcc knows only of the folder beside it.
+static void add_toolkit_folders(Bytes *options) {
+  const Toolkit *own = toolkit_of_nvcc(), *other;
+  FOR_EACH(folder, own->includes) {
+    if (own->includes.count > 1) tool_add_word(options, "-I ", *folder);
+  }
+  for (size_t at = 0; (other = toolkit_next_of_kin(own, &at));) {
+    FOR_EACH(folder, other->includes) tool_add_word(options, "-idirafter ", *folder);
+  }
+}
+
+static bool write_host_options(const CompileJob *job, const Texts *quoted) {
   Bytes options = {0};
   if (job->library) bytes_printf(&options, "-O2\n");
-  char *beside = must(strdup(job->name));
-  if (*beside == '/' && source_folder_needs_search(job)) tool_add_word(&options, "-iquote ", dirname(beside));
-  free(beside);
+  FOR_EACH(folder, *quoted) tool_add_word(&options, "-iquote ", *folder);
   FOR_EACH(folder, job->include) tool_add_word(&options, "-I ", *folder);
   bytes_printf(&options, "-I " NVCC_SHIELDS "\n");
+  add_toolkit_folders(&options);
   // nvcc includes cuda_runtime.h before the unit.
   FOR_EACH(define, job->defines) {
     char *setting = text_printf("%s=%s", define->name, define->text);
@@ -92,7 +101,10 @@ static bool write_host_options(const CompileJob *job) {
 }
 
 bool nvcc_unit_write(const CompileJob *job) {
-  return write_unit(job) && write_shields(job) && write_host_options(job);
+  Texts quoted = {0};
+  bool written = source_folder_prepare_search(job, &quoted) && write_host_options(job, &quoted);
+  texts_free(&quoted);
+  return written && write_unit(job) && write_shields(job);
 }
 
 static void find_instance(const char *expression, const char *tag, CompileResult *result) {

@@ -1,8 +1,9 @@
 #include "host/compile/worker/nvrtc.h"
 
 #include "host/base/failure.h"
+#include "host/base/generations.h"
 #include "host/base/toolkit.h"
-#include "host/compile/worker/generations.h"
+#include "host/compile/worker/heap_pages.h"
 #include "host/compile/worker/opened_headers.h"
 #include "host/compile/worker/unit.h"
 
@@ -25,7 +26,7 @@
 static struct { FUNCTIONS(LIBRARY_FIELD) } api;
 
 // As major * 100 + minor.
-enum { OLDEST_VERSION = 1208, CACHING_VERSION = 1209, MOST_ARCHS = 64 };
+enum { CACHING_VERSION = 1209, NESTING_VERSION = 1300, MOST_ARCHS = 64 };
 static int version;
 
 static bool checked(nvrtcResult status) {
@@ -34,7 +35,7 @@ static bool checked(nvrtcResult status) {
 
 // NVRTC opens its built-ins by name alone, which finds them only if they are loaded or on the loader's path.
 static bool load_builtins(void) {
-  char *path = toolkit_library("libnvrtc-builtins");
+  char *path = toolkit_own_library(toolkit(), "libnvrtc-builtins");
   bool ok = !path || library_open(path, NULL, 0, NULL);
   free(path);
   return ok;
@@ -59,28 +60,42 @@ bool nvrtc_load(void) {
   if (!toolkit() || !load_builtins() || !library_open(toolkit()->nvrtc, symbols, COUNT_OF(symbols), &api) ||
       !checked(api.nvrtcVersion(&major, &minor)))
     return false;
-  if (major * 100 + minor < OLDEST_VERSION)
-    return fail(FAILURE_COMPILE,
-                "NVRTC %d.%d (%s) is too old: culua needs 12.8 or later, which runs on any CUDA 12 driver; "
-                "set CULUA_CUDA to a newer toolkit",
-                major, minor, toolkit()->nvrtc);
   version = major * 100 + minor;
   hold_heap_place();
   return true;
 }
 
+typedef struct {
+  int count, numbers[MOST_ARCHS]; // in rising order
+} Archs;
+
+static bool list_archs(Archs *archs) {
+  if (!nvrtc_load() || !checked(api.nvrtcGetNumSupportedArchs(&archs->count))) return false;
+  if (archs->count > MOST_ARCHS) return fail(FAILURE_COMPILE, "NVRTC lists too many architectures");
+  return checked(api.nvrtcGetSupportedArchs(archs->numbers));
+}
+
+static int nearest_among(const Archs *archs, int device) {
+  int nearest = 0;
+  for (int i = 0; i < archs->count; i++)
+    if (architecture_runs(device, archs->numbers[i])) nearest = archs->numbers[i];
+  return nearest;
+}
+
+int nvrtc_nearest_arch(int device) {
+  Archs archs;
+  return list_archs(&archs) ? nearest_among(&archs, device) : 0;
+}
+
 static bool supports(const char *arch) {
-  int count, archs[MOST_ARCHS];
-  if (!checked(api.nvrtcGetNumSupportedArchs(&count))) return false;
-  if (count > MOST_ARCHS) return true;
-  if (!checked(api.nvrtcGetSupportedArchs(archs))) return false;
+  Archs archs;
   int wanted = architecture_number(arch);
-  for (int i = 0; i < count; i++)
-    if (archs[i] == wanted) return true;
-  return fail(
-      FAILURE_COMPILE,
-      "NVRTC %d.%d cannot compile for %s, only for sm_%d to sm_%d; set CULUA_CUDA to a toolkit that can",
-      version / 100, version % 100, arch, archs[0], archs[count - 1]);
+  if (!list_archs(&archs)) return false;
+  if (nearest_among(&archs, wanted) == wanted) return true;
+  ToolkitNeed need = {wanted, toolkit_need().driver};
+  return fail(FAILURE_COMPILE, "NVRTC %d.%d cannot compile for %s; it knows some from sm_%d to sm_%d. %s",
+              version / 100, version % 100, arch, archs.numbers[0], archs.numbers[archs.count - 1],
+              wanted < archs.numbers[0] ? "Ask for a later one" : toolkit_remedy(need, false));
 }
 
 // None of these changes a type.
@@ -111,8 +126,10 @@ static Texts options_for(const CompileJob *job, Purpose purpose) {
   FOR_EACH(folder, job->include) {
     texts_add(&options, "-I%s", *folder);
   }
-  texts_add(&options, "-I%s/cccl", toolkit()->include); // where most lookups end
-  texts_add(&options, "-I%s", toolkit()->include);
+  FOR_EACH(folder, toolkit()->includes) {
+    if (version >= NESTING_VERSION) texts_add(&options, "-I%s/cccl", *folder); // where most lookups end
+    texts_add(&options, "-I%s", *folder);
+  }
   FOR_EACH(flag, job->flags) {
     if (suits(*flag, purpose)) texts_add(&options, "%s", *flag);
   }
@@ -169,6 +186,13 @@ static bool fetch_text(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgra
   return ok;
 }
 
+// For an old card NVRTC 12 begins with a warning that no option turns off, and that the user cannot heed.
+static bool fetch_log(nvrtcProgram program, Bytes *log) {
+  if (!fetch_text(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, log)) return false;
+  if (starts_with(bytes_text(log), "nvrtc: warning: Architectures prior to")) bytes_drop_line(log);
+  return true;
+}
+
 static bool lower_instances(const CompileJob *job, nvrtcProgram program, CompileResult *result) {
   FOR_EACH(instance, job->instances) {
     const char *symbol;
@@ -181,7 +205,7 @@ static bool lower_instances(const CompileJob *job, nvrtcProgram program, Compile
 static bool build(const CompileJob *job, Purpose purpose, nvrtcProgram program, CompileResult *result) {
   if (!name_instances(job, program)) return false;
   bool compiled = run(job, purpose, program, result);
-  if (!fetch_text(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, &result->log)) return false;
+  if (!fetch_log(program, &result->log)) return false;
   if (!compiled) return false;
   if (!fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN, &result->image)) return false;
   if (!fetch_text(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX, &result->ptx)) return false;
@@ -191,7 +215,7 @@ static bool build(const CompileJob *job, Purpose purpose, nvrtcProgram program, 
 
 static bool compile(const CompileJob *job, Purpose purpose, CompileResult *result) {
   nvrtcProgram program = NULL;
-  if (!nvrtc_load() || !supports(job->arch) || !create(job, unit_text, &program)) return false;
+  if (!supports(job->arch) || !create(job, unit_text, &program)) return false;
   return AND_CLEAN_UP(build(job, purpose, program, result), checked(api.nvrtcDestroyProgram(&program)));
 }
 
@@ -218,22 +242,34 @@ char *nvrtc_prepare_precompiling(void) {
   if (!nvrtc_load() || heap_place == MAP_FAILED) return NULL;
   if (!has_heap) {
     has_heap = munmap(heap_place, HEAP_BYTES) == 0 && checked(api.nvrtcSetPCHHeapSize(HEAP_BYTES));
-    if (!has_heap) heap_place = MAP_FAILED;
+    if (has_heap)
+      heap_pages_take_over(heap_place, HEAP_BYTES);
+    else
+      heap_place = MAP_FAILED;
   }
   // NVRTC checks the heap's address, but not its own.
-  return has_heap ? text_printf("%p %p %p", heap_place, (void *)api.nvrtcVersion, (void *)mmap) : NULL;
+  return has_heap ? text_printf("%p %p %p", heap_place, (void *)api.nvrtcVersion, (void *)munmap) : NULL;
+}
+
+#define MISSING_HEADER "culua-ends-here"
+
+// The file is written before the text goes on. An error then spares those who wait the rest of the compile.
+static void write_opening(const CompileJob *job, Bytes *text) {
+  unit_precompiled_text(job, text);
+  bytes_printf(text, "#include <" MISSING_HEADER ">\n");
 }
 
 static bool write_precompiled(const CompileJob *job, Purpose purpose, nvrtcProgram program,
                               CompileResult *result) {
-  if (!run(job, purpose, program, result)) return false;
-  if (!fetch_text(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, &result->log)) return false;
+  if (run(job, purpose, program, result) || !fetch_log(program, &result->log)) return false;
+  const char *log = bytes_text(&result->log);
+  if (!strstr(log, MISSING_HEADER) || strstr(log, "): error")) return false;
   return checked(api.nvrtcGetPCHCreateStatus(program));
 }
 
 bool nvrtc_precompile(const CompileJob *job, bool debug, const char *path, CompileResult *result) {
   nvrtcProgram program = NULL;
-  if (!create(job, unit_precompiled_text, &program)) return false;
+  if (!create(job, write_opening, &program)) return false;
   CompileJob creating = job_copy(job);
   texts_add(&creating.flags, "--create-pch=%s", path);
   bool written = write_precompiled(&creating, debug ? FOR_TYPES : FOR_CODE, program, result);

@@ -7,6 +7,7 @@
 #include "host/compile/worker/compilers.h"
 #include "host/compile/worker/cutlass.h"
 #include "host/compile/worker/dwarf.h"
+#include "host/compile/worker/foreign.h"
 #include "host/compile/worker/hollow.h"
 #include "host/compile/worker/host_library.h"
 #include "host/compile/worker/nvcc.h"
@@ -78,6 +79,7 @@ static bool compile_and_survey(const CompileJob *job, bool debug, CompileResult 
   }
   FOR_EACH(global, result->globals) global->name = names_as_written(global->symbol);
   if (uses_nvcc(job)) nvcc_sort_out(job, result);
+  foreign_drop_variables(result);
   return true;
 }
 
@@ -164,7 +166,9 @@ static bool work_on(CompileJob *job, CompileResult *result) {
 }
 
 static bool answer(CompileJob *job) {
-  // Not in the user's current folder, on which the result must not depend.
+  toolkit_aim(job_need(job));
+  if (!toolkit()) return false; // which is found from the user's current folder
+  // Not in that folder, on which the result must not depend.
   if (chdir(job->folder) != 0) return false;
   CompileResult result = {0};
   double start = clock_now();
