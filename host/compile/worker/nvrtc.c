@@ -3,7 +3,6 @@
 #include "host/base/failure.h"
 #include "host/base/generations.h"
 #include "host/base/toolkit.h"
-#include "host/compile/worker/heap_pages.h"
 #include "host/compile/worker/opened_headers.h"
 #include "host/compile/worker/unit.h"
 
@@ -242,34 +241,22 @@ char *nvrtc_prepare_precompiling(void) {
   if (!nvrtc_load() || heap_place == MAP_FAILED) return NULL;
   if (!has_heap) {
     has_heap = munmap(heap_place, HEAP_BYTES) == 0 && checked(api.nvrtcSetPCHHeapSize(HEAP_BYTES));
-    if (has_heap)
-      heap_pages_take_over(heap_place, HEAP_BYTES);
-    else
-      heap_place = MAP_FAILED;
+    if (!has_heap) heap_place = MAP_FAILED;
   }
   // NVRTC checks the heap's address, but not its own.
-  return has_heap ? text_printf("%p %p %p", heap_place, (void *)api.nvrtcVersion, (void *)munmap) : NULL;
-}
-
-#define MISSING_HEADER "culua-ends-here"
-
-// The file is written before the text goes on. An error then spares those who wait the rest of the compile.
-static void write_opening(const CompileJob *job, Bytes *text) {
-  unit_precompiled_text(job, text);
-  bytes_printf(text, "#include <" MISSING_HEADER ">\n");
+  return has_heap ? text_printf("%p %p %p", heap_place, (void *)api.nvrtcVersion, (void *)mmap) : NULL;
 }
 
 static bool write_precompiled(const CompileJob *job, Purpose purpose, nvrtcProgram program,
                               CompileResult *result) {
-  if (run(job, purpose, program, result) || !fetch_log(program, &result->log)) return false;
-  const char *log = bytes_text(&result->log);
-  if (!strstr(log, MISSING_HEADER) || strstr(log, "): error")) return false;
+  if (!run(job, purpose, program, result)) return false;
+  if (!fetch_log(program, &result->log)) return false;
   return checked(api.nvrtcGetPCHCreateStatus(program));
 }
 
 bool nvrtc_precompile(const CompileJob *job, bool debug, const char *path, CompileResult *result) {
   nvrtcProgram program = NULL;
-  if (!create(job, write_opening, &program)) return false;
+  if (!create(job, unit_precompiled_text, &program)) return false;
   CompileJob creating = job_copy(job);
   texts_add(&creating.flags, "--create-pch=%s", path);
   bool written = write_precompiled(&creating, debug ? FOR_TYPES : FOR_CODE, program, result);
