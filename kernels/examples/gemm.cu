@@ -3,7 +3,10 @@
 // With PREFETCH the next slice is fetched into registers while this one is used. PAD lengthens the rows of
 // A's tile.
 constexpr int THREADS_N = TILE_N / WORK_N, THREADS = TILE_M / WORK_M * THREADS_N;
-constexpr int A_LOADS = TILE_M * TILE_K / 4, B_LOADS = TILE_K * TILE_N / 4;
+// Loads of 16 bytes: across a slice's row, and in all of it.
+constexpr int A_ACROSS = TILE_K / 4, B_ACROSS = TILE_N / 4;
+constexpr int A_LOADS = TILE_M * A_ACROSS, B_LOADS = TILE_K * B_ACROSS;
+static_assert(THREADS % A_ACROSS == 0 && THREADS % B_ACROSS == 0, "the threads must load whole rows");
 
 // A thread's rows and columns come in runs of up to four, so that it reads shared memory 16 bytes at a time.
 template <int TILE, int WORK> __device__ int position(int thread, int i) {
@@ -25,32 +28,31 @@ __global__ void __launch_bounds__(THREADS)
     gemm(int n, const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c) {
   __shared__ __align__(16) float a_tile[TILE_K][TILE_M + PAD], b_tile[TILE_K][TILE_N];
   const int across = threadIdx.x % THREADS_N, down = threadIdx.x / THREADS_N;
-  a += size_t(blockIdx.y) * TILE_M * n;
-  b += blockIdx.x * TILE_N;
+  a += size_t(blockIdx.y * TILE_M + threadIdx.x / A_ACROSS) * n + threadIdx.x % A_ACROSS * 4;
+  b += size_t(threadIdx.x / B_ACROSS) * n + blockIdx.x * TILE_N + threadIdx.x % B_ACROSS * 4;
   c += size_t(blockIdx.y) * TILE_M * n + blockIdx.x * TILE_N;
 
   Slice slice;
-  const auto fetch = [&](int depth) {
-    for_own_loads<A_LOADS>([&](int own, int i) {
-      slice.a[own] = *(const float4 *)&a[i / (TILE_K / 4) * n + depth + i % (TILE_K / 4) * 4];
-    });
-    for_own_loads<B_LOADS>([&](int own, int i) {
-      slice.b[own] = *(const float4 *)&b[size_t(depth + i / (TILE_N / 4)) * n + i % (TILE_N / 4) * 4];
-    });
+  const auto fetch = [&] {
+    for_own_loads<A_LOADS>(
+        [&](int own, int) { slice.a[own] = *(const float4 *)&a[own * (THREADS / A_ACROSS) * n]; });
+    for_own_loads<B_LOADS>(
+        [&](int own, int) { slice.b[own] = *(const float4 *)&b[own * (THREADS / B_ACROSS) * n]; });
+    a += TILE_K, b += TILE_K * n;
   };
 
   float sums[WORK_M][WORK_N] = {};
-  if (PREFETCH) fetch(0);
+  if (PREFETCH) fetch();
   for (int depth = 0; depth < n; depth += TILE_K) {
-    if (!PREFETCH) fetch(depth);
+    if (!PREFETCH) fetch();
     for_own_loads<A_LOADS>([&](int own, int i) {
-      const int row = i / (TILE_K / 4), k = i % (TILE_K / 4) * 4;
+      const int row = i / A_ACROSS, k = i % A_ACROSS * 4;
       const float4 v = slice.a[own];
       a_tile[k][row] = v.x, a_tile[k + 1][row] = v.y, a_tile[k + 2][row] = v.z, a_tile[k + 3][row] = v.w;
     });
     for_own_loads<B_LOADS>([&](int own, int i) { ((float4 *)b_tile)[i] = slice.b[own]; });
     __syncthreads();
-    if (PREFETCH && depth + TILE_K < n) fetch(depth + TILE_K);
+    if (PREFETCH && depth + TILE_K < n) fetch();
 #pragma unroll
     for (int k = 0; k < TILE_K; k++)
 #pragma unroll
