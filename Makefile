@@ -22,7 +22,7 @@ LDLIBS += -Wl,-Bstatic -Wl,--whole-archive -llua5.4 -Wl,--no-whole-archive -ljan
 LDLIBS += -Wl,--wrap=luaS_hash # see bindings/core/repeatable.c
 LDLIBS += -Wl,--wrap=memcpy # see bindings/core/long_strings.c
 
-SOURCES := $(shell find host bindings -name '*.c')
+SOURCES := $(shell find host bindings -name '*.c' -not -path 'host/observer/*')
 EMBEDDED := $(shell find bindings/culua -type f) $(wildcard kernels/runtime/* kernels/include/* kernels/cpu/*) \
   host/types/cpu_abi.h host/protocol/layouts.h
 
@@ -38,8 +38,21 @@ $(BUILD)/ready: .make/packages.sh .make/cuda.sh Makefile
 	@cp -L $(LUA_MODULES)/argparse.lua $(LUA_MODULES)/luaunit.lua $(BUILD)
 	@touch $@
 
-$(BUILD)/embedded_files.c: $(EMBEDDED) .make/embed.sh $(BUILD)/ready
-	@.make/embed.sh $(EMBEDDED) bindings/culua/argparse.lua=$(BUILD)/argparse.lua >$@
+# What `culua profile` loads into a program. That has no sanitizer, so neither has this; and it needs only libc.
+OBSERVER_SOURCES := $(shell find host/observer -name '*.c') $(addprefix host/base/,bytes.c failure.c process.c toolkit.c)
+OBSERVER_OBJECTS := $(OBSERVER_SOURCES:%.c=$(BUILD)/objects-observer/%.o)
+$(BUILD)/objects-observer/%.o: %.c $(BUILD)/ready Makefile
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(CPPFLAGS) $(STRICT) $(CFLAGS) -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \
+	  -MMD -MP -c $< -o $@
+$(BUILD)/observer.so: $(OBSERVER_OBJECTS)
+	@echo "LD $@"
+	@$(CC) -shared -pthread -s -Wl,--gc-sections,--no-undefined,-z,nodelete $(LDFLAGS) $^ -o $@
+-include $(OBSERVER_OBJECTS:.o=.d)
+
+$(BUILD)/embedded_files.c: $(EMBEDDED) $(BUILD)/observer.so .make/embed.sh $(BUILD)/ready
+	@.make/embed.sh $(EMBEDDED) bindings/culua/argparse.lua=$(BUILD)/argparse.lua observer.so=$(BUILD)/observer.so >$@
 
 # $(call program,OBJECT FOLDER,PROGRAM,EXTRA FLAGS)
 define program

@@ -77,6 +77,10 @@
 ---@field embedded fun(path: string): string
 ---@field toolkit fun(): string, string
 ---@field toolkit_program fun(name: string): string?
+---@field toolkit_library fun(name: string): string?
+---@field run_program fun(path: string, arguments: string[], settings: string[]): Ending?, string?
+---@field can_execute fun(path: string): boolean
+---@field private_folder fun(parent: string): string?, string?
 ---@field follow_parent fun()
 ---@field signal_children fun()
 ---@field encode fun(value: Json): string

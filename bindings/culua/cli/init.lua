@@ -3,7 +3,7 @@ local argparse = require "culua.argparse"
 local core = require "culua.core"
 local util = require "culua.util"
 
-local COMMANDS = { "compile", "doctor", "report", "compare", "rerun", "merge" }
+local COMMANDS = { "profile", "compile", "doctor", "report", "compare", "rerun", "merge" }
 
 local STATUS = { error = 1, usage = 2, interrupted = 130 }
 

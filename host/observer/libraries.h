@@ -1,0 +1,8 @@
+// NVIDIA's libraries inside the program. Both fill `functions` as library_open does.
+#pragma once
+#include "host/base/failure.h"
+#include "host/base/toolkit.h"
+
+// The CUPTI that the program has loaded, if it has; or else that of culua's toolkit.
+bool observer_open_cupti(const char *const *symbols, size_t count, void *functions);
+bool observer_open_driver(const char *const *symbols, size_t count, void *functions);

@@ -1,0 +1,73 @@
+// The library that the driver loads into a program, from CUDA_INJECTION64_PATH.
+#include "host/observer/libraries.h"
+#include "host/observer/recorder.h"
+#include "host/observer/settings.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+static const Part *const parts[] = {
+    &recorder_part,
+};
+
+#define FUNCTIONS(X) X(cuptiSubscribe) X(cuptiEnableDomain)
+
+static struct { FUNCTIONS(LIBRARY_FIELD) } api;
+
+static const Part *started[COUNT_OF(parts)];
+static size_t started_count;
+static _Thread_local bool is_in_part;
+
+static bool is_entry(CUpti_CallbackDomain domain, const CUpti_CallbackData *call) {
+  return domain != CUPTI_CB_DOMAIN_RESOURCE && call->callbackSite == CUPTI_API_ENTER;
+}
+
+static void hand_out(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
+  (void)unused;
+  if (is_in_part) return;
+  is_in_part = true;
+  int programs_errno = errno;
+  bool backwards = is_entry(domain, data);
+  for (size_t i = 0; i < started_count; i++)
+    started[backwards ? started_count - 1 - i : i]->notice(domain, id, data);
+  errno = programs_errno;
+  is_in_part = false;
+}
+
+static void finish(void) {
+  is_in_part = true;
+  for (size_t i = started_count; i-- > 0;)
+    if (started[i]->finish) started[i]->finish();
+  is_in_part = false;
+}
+
+// A child cannot use its parent's CUDA, and must not write to its parent's files.
+static void leave_forked_child(void) { started_count = 0; }
+
+static bool enable_callbacks(CUpti_SubscriberHandle subscriber) {
+  static const CUpti_CallbackDomain domains[] = {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API,
+                                                 CUPTI_CB_DOMAIN_RESOURCE};
+  for (size_t i = 0; i < COUNT_OF(domains); i++)
+    if (api.cuptiEnableDomain(true, subscriber, domains[i]) != CUPTI_SUCCESS) return false;
+  return true;
+}
+
+static bool attach(void) {
+  static const char *const symbols[] = {FUNCTIONS(LIBRARY_SYMBOL)};
+  CUpti_SubscriberHandle subscriber;
+  if (!observer_open_cupti(symbols, COUNT_OF(symbols), &api)) return false;
+  if (api.cuptiSubscribe(&subscriber, hand_out, NULL) != CUPTI_SUCCESS) return false;
+  for (size_t i = 0; i < COUNT_OF(parts); i++)
+    if (parts[i]->start()) started[started_count++] = parts[i];
+  if (atexit(finish) != 0 || pthread_atfork(NULL, NULL, leave_forked_child) != 0) return false;
+  return enable_callbacks(subscriber);
+}
+
+// The program runs on, whether or not it can be observed.
+__attribute__((visibility("default"))) int InitializeInjection(void) {
+  static bool has_run;
+  if (!has_run && getenv(OBSERVER_FOLDER)) attach();
+  has_run = true;
+  return 1;
+}
