@@ -29,6 +29,7 @@ void open_timing(lua_State *L);
 void open_measurement(lua_State *L);
 void open_trace(lua_State *L);
 void open_program(lua_State *L);
+void open_journals(lua_State *L);
 void open_line_editor(lua_State *L);
 void open_surrogate(lua_State *L);
 void open_formats(lua_State *L);

@@ -102,6 +102,7 @@
 ---@field describes_all? boolean
 ---@field compiler? string
 ---@field library? boolean
+---@field program? boolean
 ---@field probe? string
 ---@field flags? string[]
 

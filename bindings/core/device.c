@@ -125,9 +125,9 @@ static int core_conditions(lua_State *L) {
 }
 
 static int core_count_gpus(lua_State *L) {
-  int count;
-  check(L, device_count_gpus(&count));
-  lua_pushinteger(L, count);
+  DeviceInfo first;
+  check(L, device_describe_first(&first));
+  lua_pushinteger(L, first.count);
   return 1;
 }
 

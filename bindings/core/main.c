@@ -24,7 +24,7 @@ static int open_core(lua_State *L) {
       open_device, open_scope, open_checkpoint, open_types, open_owners,
       open_buffer, open_buffer_makers, open_buffer_math, open_expect, open_formats, open_descriptors,
       open_compilation, open_module, open_kernel, open_host_function,
-      open_streams, open_timing, open_measurement, open_trace, open_program,
+      open_streams, open_timing, open_measurement, open_trace, open_program, open_journals,
   };
   // clang-format on
   lua_newtable(L);

@@ -2,6 +2,7 @@
 #include "bindings/core/bindings.h"
 
 #include "host/base/toolkit.h"
+#include "host/profile/architecture.h"
 #include "host/profile/program.h"
 
 #include <stdlib.h>
@@ -18,6 +19,7 @@ static int core_run_program(lua_State *L) {
   lua_newtable(L);
   set_integer(L, "status", is_killed ? 128 + WTERMSIG(ending.status) : WEXITSTATUS(ending.status));
   if (is_killed) set_string(L, "signal", strsignal(WTERMSIG(ending.status)));
+  set_integer(L, "pid", ending.pid);
   set_number(L, "start", ending.start);
   set_number(L, "seconds", ending.end - ending.start);
   return 1;
@@ -45,11 +47,20 @@ static int core_toolkit_library(lua_State *L) {
   return 1;
 }
 
+// core.first_architecture() returns that of the GPU which a program gets, and makes no context.
+static int core_first_architecture(lua_State *L) {
+  int common = common_architecture();
+  if (common) return lua_pushfstring(L, "sm_%d", common) != NULL;
+  DeviceInfo first;
+  check(L, device_describe_first(&first));
+  lua_pushstring(L, first.target);
+  return 1;
+}
+
 void open_program(lua_State *L) {
-  static const luaL_Reg functions[] = {{"run_program", core_run_program},
-                                       {"can_execute", core_can_execute},
-                                       {"private_folder", core_private_folder},
-                                       {"toolkit_library", core_toolkit_library},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"run_program", core_run_program},         {"can_execute", core_can_execute},
+      {"private_folder", core_private_folder},   {"first_architecture", core_first_architecture},
+      {"toolkit_library", core_toolkit_library}, {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -86,6 +86,19 @@ function outputs.claim(path, option, kind, is_kind)
   claims[#claims + 1] = { path = outputs.resolve(path), what = "the file of " .. option }
 end
 
+---The same for a file that is written at the end, so that a bad path fails before any work.
+---@param path string
+---@param option string
+---@param kind string
+---@param is_kind fun(start: string): boolean|integer|nil
+function outputs.claim_writable(path, option, kind, is_kind)
+  outputs.claim(path, option, kind, is_kind)
+  if core.stat(path) then return end
+  local place = outputs.resolve(path)
+  util.write_file(place, function() end)
+  util.remove(place)
+end
+
 ---A results file that was cut short within its first line is still one.
 ---@param start string
 ---@return boolean

@@ -124,6 +124,27 @@ function units.duration(seconds)
   return show(seconds) .. " " .. unit
 end
 
+---@param bytes number
+---@return string
+function units.size(bytes)
+  local show, unit = units.column(math.max(bytes, 1), units.prefixed "B")
+  return (bytes < 1000 and ("%.0f"):format(bytes) or show(bytes)) .. " " .. unit
+end
+
+---A grid or block without the sides of 1 at its end.
+---@param sides integer[]
+---@return string
+function units.extent(sides) return (table.concat(sides, "x"):gsub("x1x1$", ""):gsub("x1$", "")) end
+
+---@param text string
+---@param most integer characters
+---@return string
+function units.shortened(text, most)
+  local length = utf8.len(text)
+  if (length or #text) <= most then return text end
+  return text:sub(1, (length and utf8.offset(text, most - 2) or most - 2) - 1) .. "..."
+end
+
 ---@param share number
 ---@return string
 function units.percent(share) return ("%.1f%%"):format(100 * share) end

@@ -20,10 +20,10 @@ bool device_choose(Device *device, DeviceChoice choice) {
 
 void device_shutdown(Device *device) { link_close(device, "the end of the program"); }
 
-bool device_count_gpus(int *count) {
+bool device_describe_first(DeviceInfo *info) {
   Device first = device_new();
   bool ok = link_describe(&first);
-  *count = first.worker.info.count;
+  *info = first.worker.info;
   device_shutdown(&first);
   return ok;
 }

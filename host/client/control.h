@@ -8,7 +8,7 @@ Device device_new(void);
 bool device_choose(Device *device, DeviceChoice choice);
 void device_shutdown(Device *device);
 // Makes no context, which would disturb whoever uses a GPU.
-bool device_count_gpus(int *count);
+bool device_describe_first(DeviceInfo *info);
 
 // Starts a worker unless one runs. NULL on failure.
 const DeviceInfo *device_info(Device *device);

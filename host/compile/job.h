@@ -28,6 +28,7 @@ typedef struct {
   char *probe;        // a type to describe, as the one parameter of PROBE_KERNEL; or NULL
   bool describes_all; // also what only the code of kernels brings about, which takes far longer
   bool library;       // give a shared object with the host code, and host_functions
+  bool program;       // with `library`: give an executable instead, with line information
 
   bool is_binary;        // the source is a cubin, a fatbin or PTX
   NamedTexts signatures; // of its kernels, by name; "" stands for its only one

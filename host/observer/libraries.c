@@ -24,3 +24,12 @@ bool observer_open_cupti(const char *const *symbols, size_t count, void *functio
 bool observer_open_driver(const char *const *symbols, size_t count, void *functions) {
   return library_open("libcuda.so.1", symbols, count, functions);
 }
+
+bool observer_checked(CUptiResult status, const char *call) {
+  if (status == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+    return fail(FAILURE_ERROR, "it has a profiler of its own, and CUDA allows only one; turn that one off");
+  if (status == CUPTI_ERROR_NOT_INITIALIZED || status == CUPTI_ERROR_NOT_COMPATIBLE)
+    return fail(FAILURE_ERROR,
+                "CUPTI does not work with this driver; set CULUA_CUDA to a toolkit that is no newer");
+  return status == CUPTI_SUCCESS || fail(FAILURE_ERROR, "%s failed with CUPTI's error %d", call, status);
+}

@@ -1,8 +1,10 @@
 // The library that the driver loads into a program, from CUDA_INJECTION64_PATH.
+#include "host/observer/journal.h"
 #include "host/observer/libraries.h"
 #include "host/observer/recorder.h"
 #include "host/observer/settings.h"
 
+#include <cupti_driver_cbid.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -11,7 +13,7 @@ static const Part *const parts[] = {
     &recorder_part,
 };
 
-#define FUNCTIONS(X) X(cuptiSubscribe) X(cuptiEnableDomain)
+#define FUNCTIONS(X) X(cuptiSubscribe) X(cuptiEnableDomain) X(cuptiEnableCallback)
 
 static struct { FUNCTIONS(LIBRARY_FIELD) } api;
 
@@ -49,25 +51,42 @@ static bool enable_callbacks(CUpti_SubscriberHandle subscriber) {
   static const CUpti_CallbackDomain domains[] = {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API,
                                                  CUPTI_CB_DOMAIN_RESOURCE};
   for (size_t i = 0; i < COUNT_OF(domains); i++)
-    if (api.cuptiEnableDomain(true, subscriber, domains[i]) != CUPTI_SUCCESS) return false;
+    if (!CUPTI(cuptiEnableDomain, true, subscriber, domains[i])) return false;
+  // These come with every launch, tell nothing, and cost time. An older CUPTI may not know them.
+  (void)api.cuptiEnableCallback(false, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+                                CUPTI_DRIVER_TRACE_CBID_cuKernelGetName);
+  (void)api.cuptiEnableCallback(false, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                CUPTI_CBID_RESOURCE_MODULE_PROFILED);
   return true;
 }
 
 static bool attach(void) {
   static const char *const symbols[] = {FUNCTIONS(LIBRARY_SYMBOL)};
   CUpti_SubscriberHandle subscriber;
-  if (!observer_open_cupti(symbols, COUNT_OF(symbols), &api)) return false;
-  if (api.cuptiSubscribe(&subscriber, hand_out, NULL) != CUPTI_SUCCESS) return false;
+  if (!observer_open_cupti(symbols, COUNT_OF(symbols), &api))
+    return fail(FAILURE_ERROR, "it takes the CUDA toolkit's CUPTI library: %s", failure()->message);
+  if (!CUPTI(cuptiSubscribe, &subscriber, hand_out, NULL)) return false;
   for (size_t i = 0; i < COUNT_OF(parts); i++)
     if (parts[i]->start()) started[started_count++] = parts[i];
-  if (atexit(finish) != 0 || pthread_atfork(NULL, NULL, leave_forked_child) != 0) return false;
+  if (atexit(finish) != 0 || pthread_atfork(NULL, NULL, leave_forked_child) != 0)
+    return fail(FAILURE_ERROR, "out of memory");
   return enable_callbacks(subscriber);
+}
+
+static void observe(const char *folder) {
+  if (!folder || !journal_open(folder)) return;
+  uint64_t start = journal_now();
+  if (!attach()) {
+    failure_set(FAILURE_ERROR, "a process cannot be observed: %s", failure()->message);
+    journal_trouble(failure()->message);
+  }
+  journal_span(PHASE_PROFILER, start, journal_now());
 }
 
 // The program runs on, whether or not it can be observed.
 __attribute__((visibility("default"))) int InitializeInjection(void) {
   static bool has_run;
-  if (!has_run && getenv(OBSERVER_FOLDER)) attach();
+  if (!has_run) observe(getenv(OBSERVER_FOLDER));
   has_run = true;
   return 1;
 }

@@ -60,7 +60,7 @@ static void pass_on(int number, siginfo_t *origin, void *context) {
 // The signals are blocked until now, and the program is reaped only once they no longer go to its number.
 static bool await(pid_t child, const sigset_t *mask, Ending *ending) {
   struct sigaction passing = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO}, before[COUNT_OF(passed_on)];
-  running = child;
+  running = ending->pid = child;
   for (size_t i = 0; i < COUNT_OF(passed_on); i++) sigaction(passed_on[i], &passing, &before[i]);
   pthread_sigmask(SIG_SETMASK, mask, NULL);
   siginfo_t unused;

@@ -1,6 +1,7 @@
 // Runs a user's program in culua's place: with its descriptors, terminal and process group.
 #pragma once
 #include <stdbool.h>
+#include <sys/types.h>
 
 typedef struct {
   const char *path; // looked for in the PATH if it has no slash
@@ -9,6 +10,7 @@ typedef struct {
 } Program;
 
 typedef struct {
+  pid_t pid;
   int status;        // as wait gives it
   double start, end; // by clock_now
 } Ending;

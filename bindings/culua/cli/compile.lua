@@ -10,14 +10,10 @@ local util = require "culua.util"
 
 local command = {}
 
----@class CompileLine the command line, parsed
+---@class CompileLine: CompilerLine the command line, parsed
 ---@field file string
----@field arch? string
 ---@field compiler? string
----@field D string[]
----@field I string[]
 ---@field kernel string[]
----@field flag string[]
 ---@field ptx? boolean
 ---@field sass? boolean
 ---@field format string
@@ -27,11 +23,8 @@ function command.declare(parser)
   parser:description "Compiles a CUDA file, and shows each kernel's signature, registers, shared memory and spills. \z
     Needs no GPU."
   parser:argument("file", "The source, or a .cubin, .fatbin or .ptx file."):argname "FILE.cu"
-  parser:option("--arch", "The architecture: by default that of the flags, or sm_90."):argname "sm_NN"
-  parser:option("-D", "Define a macro."):argname "NAME[=VALUE]":count "*"
-  parser:option("-I", "Look for headers in this folder."):argname "FOLDER":count "*"
+  options.declare_compiler(parser, "The architecture: by default that of the flags, or sm_90.")
   parser:option("--kernel", "Instantiate a template, such as 'sum<float, 256>'."):argname "NAME":count "*"
-  parser:option("--flag", "Pass a flag to the compiler, as in --flag=--use_fast_math."):argname "FLAG":count "*"
   parser:option("--compiler", "By default NVRTC, or nvcc if the source needs it."):argname "nvrtc|nvcc"
   parser:flag("--ptx", "Print the PTX instead.")
   parser:flag("--sass", "Print the machine code instead, with the source's lines.")
@@ -56,15 +49,8 @@ end
 ---@param given CompileLine
 function command.run(given)
   if given.ptx and given.sass then util.usage "give --ptx or --sass, not both" end
-  if given.arch and not given.arch:find "^sm_%d+%a?$" then
-    util.usage("--arch takes a name such as sm_90, got '%s'", given.arch)
-  end
-  local defines = {}
-  for _, text in ipairs(given.D) do
-    defines[text:match "^[^=]*"] = text:match "=(.*)" or 1
-  end
-  local compile_options = { defines = defines, include = given.I, flags = given.flag, kernels = given.kernel }
-  compile_options.compiler = given.compiler
+  local compile_options = options.compile_options(given)
+  compile_options.kernels, compile_options.compiler = given.kernel, given.compiler
   local file = (binary.has_suffix(given.file) and binary or source).read(given.file)
   local job, text = source.job(file, compile_options, "culua compile")
   job.offline, job.arch, job.device_arch = true, job.arch or given.arch or "sm_90", given.arch

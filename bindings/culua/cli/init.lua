@@ -29,6 +29,7 @@ end
 local function dispatch(arguments)
   local words, at = util.first(arguments), first_operand(arguments)
   local name = at and util.index_of(COMMANDS, words[at]) and table.remove(words, at)
+  if not name and at and (words[at] or ""):find "%.cu$" then name = "profile" end
   local command = require("culua.cli." .. (name or "run"))
   local parser =
     argparse(name and "culua " .. name or "culua"):usage_max_width(100):help_max_width(100):help_description_margin(26)

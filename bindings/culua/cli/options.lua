@@ -43,6 +43,34 @@ function options.declare_format(parser, names)
     end)
 end
 
+---@class CompilerLine
+---@field arch? string
+---@field D string[]
+---@field I string[]
+---@field flag string[]
+
+---@param parser Parser
+---@param arch_help string
+function options.declare_compiler(parser, arch_help)
+  parser:option("--arch", arch_help):argname "sm_NN"
+  parser:option("-D", "Define a macro."):argname "NAME[=VALUE]":count "*"
+  parser:option("-I", "Look for headers in this folder."):argname "FOLDER":count "*"
+  parser:option("--flag", "Pass a flag to the compiler, as in --flag=--use_fast_math."):argname "FLAG":count "*"
+end
+
+---@param given CompilerLine
+---@return gpu.CompileOptions
+function options.compile_options(given)
+  if given.arch and not given.arch:find "^sm_%d+%a?$" then
+    util.usage("--arch takes a name such as sm_90, got '%s'", given.arch)
+  end
+  local defines = {}
+  for _, text in ipairs(given.D) do
+    defines[text:match "^[^=]*"] = text:match "=(.*)" or 1
+  end
+  return { defines = defines, include = given.I, flags = given.flag }
+end
+
 ---@param parser Parser
 function options.declare_output(parser)
   parser:option("--out", "Write the results to this file as they come."):argname "FILE.jsonl"

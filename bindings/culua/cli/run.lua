@@ -39,7 +39,7 @@ function command.declare(parser)
   parser:description "Runs a Lua script that compiles, launches and times CUDA kernels. With no script, starts \z
     the REPL, or runs what is piped in."
   parser:usage "Usage: culua [options] [SCRIPT.lua [arguments]]\n       culua \z
-    compile|doctor|report|compare|rerun|merge ..."
+    profile|compile|doctor|report|compare|rerun|merge ..."
   parser:epilog(
     "Exit status: 0 fine, 1 error, 2 usage, 3 some rows failed, 130 interrupted.\nEach command has its own --help.\n"
       .. "These experiments can be run by name: saxpy, gemm, tensor, clocks, phases, atomics, mcml."

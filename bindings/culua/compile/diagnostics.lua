@@ -182,7 +182,7 @@ function diagnostics.errors(log, text, compiler)
       shown[#shown + 1] = #shown < MOST_ERRORS and show(diagnostic, text) or #shown == MOST_ERRORS and "and more" or nil
     end
   end
-  local is_explained = log:find "^this kernel needs a GPU" or log:find "^the host code"
+  local is_explained = log:find "^this kernel needs a GPU" or log:find "^the host code" or log:find "^the program"
   if is_explained or not log:find "error" then return log, "compile" end
   return "the kernel does not compile:\n" .. table.concat(shown, "\n"), "compile"
 end

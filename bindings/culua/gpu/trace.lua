@@ -132,11 +132,7 @@ Trace.diff = core.taking(Trace.diff, "trace:diff", 1)
 
 ---@param path string
 function trace.claim_file(path)
-  outputs.claim(path, "--trace", "a trace", function(start) return start:find '^{"traceEvents":' end)
-  if core.stat(path) then return end
-  local place = outputs.resolve(path)
-  util.write_file(place, function() end) -- so that a bad path fails before any work
-  util.remove(place)
+  outputs.claim_writable(path, "--trace", "a trace", function(start) return start:find '^{"traceEvents":' end)
 end
 
 function trace.begin_file()
@@ -144,7 +140,39 @@ function trace.begin_file()
   core.trace(true)
 end
 
----In the Trace Event Format, with a track for each stream.
+---@class TraceWriter
+---@field group fun(title: string): integer of tracks; the same for the same title
+---@field add fun(group: integer, track: integer, name: string, kind: string, start: number, duration: number, details: Json)
+
+---In the Trace Event Format.
+---@param path string
+---@param write fun(writer: TraceWriter)
+function trace.write_events(path, write)
+  util.write_file(path, function(put)
+    local separator, count = "\n", 0
+    local function put_event(event)
+      put(separator .. core.encode(event))
+      separator = ",\n"
+    end
+    local groups = util.memoized(function(title)
+      count = count + 1
+      put_event { name = "process_name", ph = "M", pid = count, args = { name = title } }
+      return count
+    end)
+    put '{"traceEvents":['
+    write {
+      group = function(title) return groups[title] end,
+      add = function(group, track, name, kind, start, duration, details)
+        local event = { name = name, cat = kind, ph = "X", pid = group, tid = track, args = core.object(details) }
+        event.ts, event.dur = start * 1e6, duration * 1e6
+        put_event(event)
+      end,
+    }
+    put '\n],"displayTimeUnit":"ns"}\n'
+  end)
+end
+
+---With a track for each stream.
 function trace.write_file()
   local ok, problem = core.attempt(trace.collect)
   if not ok or file_generation ~= core.generation() then
@@ -153,22 +181,12 @@ function trace.write_file()
       ok and "those since the last point of a sweep are lost when the device is" or problem
     )
   end
-  util.write_file(settings.trace_file, function(put)
-    local title = settings.device == "cpu" and "CPU device" or "GPU " .. settings.device
-    put('{"traceEvents":[\n' .. core.encode { name = "process_name", ph = "M", pid = 1, args = { name = title } })
+  trace.write_events(settings.trace_file, function(writer)
+    local group = writer.group(settings.device == "cpu" and "CPU device" or "GPU " .. settings.device)
     for _, record in ipairs(open[1]) do
-      put(",\n" .. core.encode {
-        name = record.name,
-        cat = record.kind,
-        ph = "X",
-        pid = 1,
-        tid = record.stream,
-        ts = record.start * 1e6,
-        dur = record.duration * 1e6,
-        args = { line = record.line, grid = record.grid, block = record.block, bytes = record.bytes },
-      })
+      local details = { line = record.line, grid = record.grid, block = record.block, bytes = record.bytes }
+      writer.add(group, record.stream, record.name, record.kind, record.start, record.duration, details)
     end
-    put '\n],"displayTimeUnit":"ns"}\n'
   end)
 end
 

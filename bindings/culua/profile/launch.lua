@@ -5,6 +5,7 @@ local util = require "culua.util"
 local launch = {}
 
 ---@class Ending
+---@field pid integer
 ---@field status integer as a shell has it: 128 + N after signal N
 ---@field signal? string the name of the one that ended it
 ---@field start number by the monotonic clock
@@ -18,7 +19,7 @@ local launch = {}
 ---@field folder string private, and removed after the report; the observer's parts write their files here
 ---@field ending? Ending once it has ended
 
-local EXECUTABLE = tonumber("700", 8)
+local OBSERVER, EXECUTABLE = "observer.so", tonumber("700", 8)
 
 ---@param path string
 ---@param bytes string
@@ -46,19 +47,27 @@ local function place_runnables(files)
   return util.raise "no temporary folder lets a program be written and run; set TMPDIR to one that does"
 end
 
+---Writes out the observer, and the program if culua built it. They stay for the report, which reads their lines.
+---@param run ProfileRun
+---@return Closable
+function launch.install(run)
+  local name = run.path:match "([^/]+)%.cu$" or "program"
+  local folder = place_runnables { [OBSERVER] = core.embedded(OBSERVER), [name] = run.image }
+  run.path = run.image and folder .. "/" .. name or run.path
+  run.environment.CUDA_INJECTION64_PATH = folder .. "/" .. OBSERVER
+  return util.finally(function() core.remove_tree(folder) end)
+end
+
 ---@param run ProfileRun
 ---@return Ending? ending
 ---@return string? problem if it did not start
 function launch.run(run)
-  local folder = place_runnables { ["observer.so"] = core.embedded "observer.so", program = run.image }
-  local _ <close> = util.finally(function() core.remove_tree(folder) end)
   local environment = util.merged(run.environment, {
-    CUDA_INJECTION64_PATH = folder .. "/observer.so",
     CULUA_OBSERVER_FOLDER = run.folder,
     CULUA_OBSERVER_CUPTI = core.toolkit_library "libcupti",
   })
   local settings = util.map(util.sorted_keys(environment), function(name) return name .. "=" .. environment[name] end)
-  return core.run_program(run.image and folder .. "/program" or run.path, run.command, settings)
+  return core.run_program(run.path, run.command, settings)
 end
 
 return launch

@@ -1,129 +1,25 @@
 #include "host/compile/worker/host_library.h"
 
-#include "host/base/toolkit.h"
+#include "host/base/failure.h"
 #include "host/compile/names.h"
 #include "host/compile/worker/host_functions.h"
+#include "host/compile/worker/linker.h"
 #include "host/compile/worker/nvcc.h"
 #include "host/compile/worker/object_needs.h"
 #include "host/compile/worker/tool.h"
 
-#include <ctype.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define LIBRARY "unit.so"
-#define DRIVER "libcuda.so.1"
 #define LACK                                                                                                 \
   "needs %s, which the source declares and nothing defines; include the file that defines it, or name its "  \
   "library in `flags` with -l and -L"
 
-static void add_folder(Texts *command, const char *folder) {
-  texts_add(command, "-L%s", folder);
-  texts_add(command, "-Xlinker");
-  texts_add(command, "-rpath=%s", folder);
-}
-
-// By its path, since a toolkit from wheels has libcublas.so.13 and no libcublas.so. False if there is none.
-static bool add_toolkit_library(Texts *command, const char *name) {
-  char *file = text_printf("lib%s", name), *path = toolkit_library(file);
-  free(file);
-  if (!path) return false;
-  texts_add(command, "%s", path);
-  add_folder(command, dirname(path));
-  free(path);
-  return true;
-}
-
-static void add_link_flag(Texts *command, const char *flag) {
-  // The runtime is always the static one, and the driver is added if it is used.
-  if (strcmp(flag, "-lcuda") == 0 || starts_with(flag, "-lcudart")) return;
-  if (starts_with(flag, "-L"))
-    add_folder(command, flag + 2);
-  else if (!starts_with(flag, "-l") || !add_toolkit_library(command, flag + 2))
-    texts_add(command, "%s", flag);
-}
-
-// The runtime must be that of the nvcc which compiled the calls to it.
-static void add_runtime(Texts *command) {
-  char *nvcc = toolkit_program("nvcc"), *real = nvcc ? realpath(nvcc, NULL) : NULL;
-  const char *bin = real ? dirname(real) : ".";
-  texts_add(command, "-L%s/../lib64", bin);
-  texts_add(command, "-L%s/../lib", bin);
-  free(real);
-  free(nvcc);
-  static const char *const names[] = {"cudadevrt", "cudart_static", "rt", "pthread", "dl"};
-  for (size_t i = 0; i < COUNT_OF(names); i++) texts_add(command, "-l%s", names[i]);
-}
-
-static Texts link_command(const CompileJob *job) {
-  // clang-format off
-  static const char *const fixed[] = {
-      "c++", "-shared", "-o", LIBRARY, NVCC_OBJECT,
-      "-Wl,--as-needed,-Bsymbolic,--exclude-libs=ALL,--no-demangle,--warn-unresolved-symbols,--disable-new-dtags"};
-  static const char *const offered[] = {
-      "cublas", "cublasLt", "cufft", "curand", "cusparse", "cusolver", "cudnn", "nccl", "nvrtc", "nvJitLink"};
-  // clang-format on
-  Texts command = {0};
-  for (size_t i = 0; i < COUNT_OF(fixed); i++) texts_add(&command, "%s", fixed[i]);
-  if (access(NVCC_LINKED_OBJECT, F_OK) == 0) texts_add(&command, NVCC_LINKED_OBJECT);
-  FOR_EACH(flag, job->host_flags) texts_add(&command, "%s", *flag);
-  FOR_EACH(flag, job->link_flags) add_link_flag(&command, *flag);
-  for (size_t i = 0; i < COUNT_OF(offered); i++) add_toolkit_library(&command, offered[i]);
-  add_runtime(&command);
-  return command;
-}
-
-static json_t *undefined_in(const char *log) {
-  static const char label[] = "undefined reference to `";
-  json_t *symbols = must(json_object());
-  for (const char *at = log; (at = strstr(at, label));) {
-    at += strlen(label);
-    json_object_setn_new_nocheck(symbols, at, strcspn(at, "'"), json_true());
-  }
-  return symbols;
-}
-
-// cuMemAlloc_v2 is declared as cuMemAlloc.
-static bool is_the_drivers(const char *symbol, const Bytes *header) {
-  if (!starts_with(symbol, "cu") || !isupper((unsigned char)symbol[2])) return false;
-  char *declaration = text_printf("CUDAAPI %.*s", (int)strcspn(symbol, "_"), symbol);
-  bool is_declared = strstr(bytes_text(header), declaration);
-  free(declaration);
-  return is_declared;
-}
-
-// Leaves in the set what is really missing. False if the driver is not used.
-static bool drop_driver_symbols(json_t *undefined) {
-  Bytes header = {0};
-  char *path = text_printf("%s/cuda.h", toolkit()->include);
-  size_t before = json_object_size(undefined);
-  if (bytes_append_file(&header, path)) {
-    const char *symbol;
-    json_t *unused;
-    void *next;
-    json_object_foreach_safe(undefined, next, symbol, unused) {
-      if (is_the_drivers(symbol, &header)) json_object_del(undefined, symbol);
-    }
-  }
-  free(path);
-  bytes_free(&header);
-  return json_object_size(undefined) < before;
-}
-
-// The machine that compiles may have no driver, so an empty library of that name stands for it.
-static bool add_driver(Texts *command, Bytes *log) {
-  char *words[] = {"c++",       "-shared", "-nostdlib", "-xc++",
-                   "/dev/null", "-o",      DRIVER,      ("-Wl,-soname=" DRIVER)};
-  texts_add(command, "-Wl,--no-as-needed," DRIVER ",--as-needed");
-  return tool_run(&(Texts){words, COUNT_OF(words)}, log);
-}
-
 // A file of a larger program lacks what the others define. The functions that do not need it can still be
 // called, so it gets a place for the loader's sake.
 static bool link_again(Texts *command, json_t *missing, Bytes *log) {
-  if (drop_driver_symbols(missing) && !add_driver(command, log)) return false;
+  if (!linker_add_driver(command, missing, log)) return false;
   const char *symbol;
   json_t *unused;
   json_object_foreach(missing, symbol, unused) texts_add(command, "-Wl,--defsym=%s=culua_unit", symbol);
@@ -132,9 +28,11 @@ static bool link_again(Texts *command, json_t *missing, Bytes *log) {
 
 // Gives the set of symbols that are missing, or NULL.
 static json_t *link_objects(const CompileJob *job, Bytes *log) {
-  Texts command = link_command(job);
+  Texts command = linker_command(job, LIBRARY);
+  texts_add(&command, "-shared");
+  texts_add(&command, "-Wl,-Bsymbolic,--exclude-libs=ALL");
   texts_add(&command, "-Wl,--no-undefined");
-  json_t *missing = tool_run(&command, log) ? undefined_in(bytes_text(log)) : NULL;
+  json_t *missing = tool_run(&command, log) ? linker_undefined(bytes_text(log)) : NULL;
   if (json_object_size(missing)) {
     bytes_clear(log);
     free(command.items[--command.count]);

@@ -52,8 +52,10 @@ static Texts begin_command(const Run *run) {
   Texts command = {0};
   const char *arch = run->job->arch;
   texts_add(&command, "%s", run->program);
-  texts_add(&command, "-gencode=arch=compute_%s,code=%s", arch + strcspn(arch, "0123456789"),
-            run->job->machine);
+  const char *number = arch + strcspn(arch, "0123456789");
+  texts_add(&command, "-gencode=arch=compute_%s,code=%s", number, run->job->machine);
+  // A program may choose another GPU than the first.
+  if (run->job->program) texts_add(&command, "-gencode=arch=compute_%1$s,code=compute_%1$s", number);
   texts_add(&command, "-Wno-deprecated-gpu-targets");
   texts_add(&command, "-allow-unsupported-compiler");
   texts_add(&command, "-Xcompiler=@" NVCC_HOST_OPTIONS);

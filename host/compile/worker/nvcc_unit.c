@@ -28,7 +28,8 @@ static void add_instances(const CompileJob *job, Bytes *text) {
 static bool write_unit(const CompileJob *job) {
   Bytes text = {0};
   bytes_printf(&text, "%s", embedded_find("kernels/runtime/nvcc_prelude.cuh")->text);
-  if (job->library) bytes_printf(&text, "%s", embedded_find("kernels/runtime/host_library.cuh")->text);
+  if (job->library && !job->program)
+    bytes_printf(&text, "%s", embedded_find("kernels/runtime/host_library.cuh")->text);
   source_folder_unit_text(job, &text);
   add_instances(job, &text);
   bool written = tool_write(NVCC_UNIT, text.data);
@@ -70,6 +71,10 @@ static const char library_options[] =
     "-g -fno-ipa-icf -fno-var-tracking -fno-var-tracking-assignments -gno-inline-points\n"
     "-gno-statement-frontiers -fkeep-static-functions\n";
 
+// Each call keeps a return address of its own, by which its line is found.
+static const char program_options[] =
+    "-g1 -fno-optimize-sibling-calls -fno-crossjumping -fno-tree-tail-merge -fno-ipa-icf\n";
+
 static bool write_host_options(const CompileJob *job) {
   Bytes options = {0};
   if (job->library) bytes_printf(&options, "-O2\n");
@@ -85,7 +90,7 @@ static bool write_host_options(const CompileJob *job) {
     free(setting);
   }
   FOR_EACH(flag, job->host_flags) tool_add_word(&options, "", *flag);
-  if (job->library) bytes_printf(&options, "%s", library_options);
+  if (job->library) bytes_printf(&options, "%s", job->program ? program_options : library_options);
   bool written = tool_write(NVCC_HOST_OPTIONS, options.data);
   bytes_free(&options);
   return written;

@@ -9,6 +9,7 @@
 #include "host/compile/worker/dwarf.h"
 #include "host/compile/worker/hollow.h"
 #include "host/compile/worker/host_library.h"
+#include "host/compile/worker/host_program.h"
 #include "host/compile/worker/nvcc.h"
 #include "host/compile/worker/ptx_survey.h"
 #include "host/compile/worker/ptxas_report.h"
@@ -159,7 +160,7 @@ static bool build_library(const CompileJob *job, CompileResult *result) {
 
 static bool work_on(CompileJob *job, CompileResult *result) {
   if (job->is_binary) return binary_work_on(job, result);
-  if (job->library) return compilers_try(job, build_library, result);
+  if (job->library) return compilers_try(job, job->program ? host_program_build : build_library, result);
   return compilers_try(job, job->describe ? describe : compile, result);
 }
 
