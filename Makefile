@@ -48,7 +48,7 @@ $(BUILD)/objects-observer/%.o: %.c $(BUILD)/ready Makefile
 	  -MMD -MP -c $< -o $@
 $(BUILD)/observer.so: $(OBSERVER_OBJECTS)
 	@echo "LD $@"
-	@$(CC) -shared -pthread -s -Wl,--gc-sections,--no-undefined,-z,nodelete $(LDFLAGS) $^ -o $@
+	@$(CC) -shared -pthread -static-libgcc -s -Wl,--gc-sections,--no-undefined,-z,nodelete $(LDFLAGS) $^ -o $@
 -include $(OBSERVER_OBJECTS:.o=.d)
 
 $(BUILD)/embedded_files.c: $(EMBEDDED) $(BUILD)/observer.so .make/embed.sh $(BUILD)/ready
@@ -88,7 +88,14 @@ $(BUILD)/simulator/libcuda.so.1: $(filter-out %/nvml.o,$(SIMULATOR_OBJECTS))
 $(BUILD)/simulator/libnvidia-ml.so.1: $(BUILD)/simulator/nvml.o $(BUILD)/simulator/libcuda.so.1
 $(SIMULATOR):
 	@$(CXX) -shared -Wl,-soname,$(@F) -Wl,--no-undefined $(LDFLAGS) $^ -o $@
-simulator: $(SIMULATOR)
+# CUPTI and the runtime as the observer meets them, for tests/test_profile.lua. It is also taken for the driver.
+$(BUILD)/simulator/cupti/libcupti-fake.so: $(wildcard tests/simulator/cupti/*) $(BUILD)/ready
+	@mkdir -p $(@D)
+	@echo "CXX tests/simulator/cupti"
+	@$(CXX) -isystem $(BUILD)/toolkit/include -isystem $(BUILD)/toolkit/extras/CUPTI/include \
+	  -std=gnu++17 -Wall -Wextra -fPIC $(CFLAGS) -shared $(filter %.cpp,$^) -o $@
+	@ln -sf $(@F) $(@D)/libcuda.so.1
+simulator: $(SIMULATOR) $(BUILD)/simulator/cupti/libcupti-fake.so
 -include $(SIMULATOR_OBJECTS:.o=.d)
 
 # The GPU if there is one. Otherwise the CPU device, which is never chosen silently.

@@ -4,7 +4,8 @@ _culua() {
   local operand=''
   for each in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
     case $each in
-    compile | doctor | report | compare | rerun | merge) command=("$each") operand=$each ;;
+    profile | compile | doctor | report | compare | rerun | merge) command=("$each") operand=$each ;;
+    *.cu) command=(profile) operand=$each ;;
     *.lua) operand=$each ;;
     esac
     [[ $operand ]] && break
@@ -21,9 +22,9 @@ _culua() {
   elif [[ $word == -* ]]; then
     words=$("$1" "${command[@]}" --help | grep -oE -- '--[a-z]+')
   elif [[ ! $operand && $previous != -* ]]; then
-    words='compile doctor report compare rerun merge'
+    words='profile compile doctor report compare rerun merge'
     compopt -o plusdirs 2>/dev/null
-    mapfile -t COMPREPLY < <(compgen -f -X '!*.lua' -- "$word")
+    mapfile -t COMPREPLY < <(compgen -f -X '!*.lua' -- "$word"; compgen -f -X '!*.cu' -- "$word")
   fi
   for each in $words; do
     [[ $each == "$word"* ]] && COMPREPLY+=("$each")

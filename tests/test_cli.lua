@@ -158,7 +158,7 @@ test("options may come before a command's name", function()
   T.contains(T.expect(0, folder, "culua -DNAME=named --ptx compile k.cu").out, ".entry", "named")
   T.contains(T.expect(2, folder, "culua --seed 1 report r").err, "--seed", "culua report --help")
   equal(T.expect(0, folder, "culua --out report.jsonl -- report merge").out, "merge\n")
-  for _, command in ipairs { "", "compile", "doctor", "report", "compare", "rerun", "merge" } do
+  for _, command in ipairs { "", "profile", "compile", "doctor", "report", "compare", "rerun", "merge" } do
     for flag in T.expect(0, folder, "$CULUA --help " .. command).out:gmatch "\n +(%-[%-%l]+)  " do
       local result = T.run(folder, "$CULUA " .. flag .. " doctor --help")
       T.contains(result.out .. result.err, "culua doctor")

@@ -27,6 +27,12 @@ local function run_shell(folder, text)
         ).status],
         line
       )
+    elseif command == "profile" or line:find "^culua %S+%.cu" then
+      -- A program needs nvcc, and without a GPU it is built and its calls fail unseen.
+      local words = line:sub(7):gsub("^profile ", "")
+      local result = require("culua.core").toolkit_program "nvcc"
+        and T.run(folder, "$CULUA profile " .. ((T.on_gpu or not words:find "%.cu") and "" or "--arch sm_90 ") .. words)
+      if result then T.contains(result.err, "Profile of") end
     elseif command == "report" or command == "merge" or command == "compile" or command == "doctor" then
       T.expect(0, folder, "$CULUA" .. line:sub(6) .. (command == "doctor" and " --device $DEVICE" or ""))
     else

@@ -12,6 +12,7 @@ local ALL = {
   "compiling",
   "overhead",
   "profiling",
+  "programs",
   "comparing",
   "tuning",
   "shipping",

@@ -34,7 +34,8 @@ local function launch_shape(facts, _, devices)
       "Round up, as in (n + block - 1) / block, and skip the launch when n is 0."
   end
   if threads > device.most_threads then
-    return ("Its block has %.0f threads (%s), and at most %d are allowed."):format(threads, units.extent(block), device.most_threads),
+    local sides = threads > block[1] and (" (%s)"):format(units.extent(block)) or ""
+    return ("Its block has %.0f threads%s, and at most %d are allowed."):format(threads, sides, device.most_threads),
       "Use smaller blocks and more of them. The grid comes first in <<<grid, block>>>."
   end
   if block[3] > MOST_BLOCK_Z then

@@ -39,7 +39,7 @@ local function is_answer(failed)
   return (call:find "PointerGetAttribute" or call:find "GetProcAddress" or call:find "GetDriverEntryPoint") ~= nil
 end
 
-local WORK = { launches = true, copies = true, waits = true, context = true }
+local WORK = { driver = true, launches = true, copies = true, waits = true, context = true }
 
 ---Libraries try things to learn what the GPU can do, and allocators try again with less. Work that fails is lost.
 ---@param failed FailedCalls
@@ -49,7 +49,7 @@ local function is_probing(failed, place)
   local call, phase = failed.site.call, failed.site.phase
   if place.is_own then return false end
   if place.caller:find "^libcudnn" and phase == "launches" then return failed.succeeded_later end -- it tunes
-  if phase == "allocation" or call:find "Load" then return not failed.succeeded_later end
+  if phase == "allocation" or call:find "Load" then return failed.succeeded_later end
   return not (WORK[phase] or call:find "SetDevice" or call:find "Launch" or call:find "EndCapture")
 end
 
@@ -76,6 +76,7 @@ local function finding_at(place, failed, process)
   local call, kernel = failed.site.call:gsub("_%l%w*$", ""):gsub("_v%d$", ""), failed.site.kernel or place.kernel
   local title = call == "cuInit" and "CUDA did not start" or call .. " failed"
   if call:find "Launch%a*Kernel" then title = ("the launch of %s never ran"):format(kernel or "a kernel") end
+  if place.is_own and not place.line then remedy = remedy .. "\nBuild the program with -g to see the line." end
   if place.line and not place.is_own then title = title .. " within " .. place.caller end
   return {
     place = place.text,

@@ -13,7 +13,7 @@ local places = {}
 ---@field line? integer
 ---@field kernel? string which the launch is of, if only the stack tells
 
-local BELOW_CALLERS = { "^observer%.so", "^libcupti", "^libcuda%.so", "^libcudart%.so" }
+local BELOW_CALLERS = { "^observer%.so", "^libcupti", "^libcuda%.so", "^libcudart%.so", "^libc%.so", "^libpthread" }
 local NOT_THE_USERS = {
   "^/usr/include/",
   "^/usr/lib/gcc/",

@@ -1,0 +1,4 @@
+int main() {
+  cudaSetDevice(99); // cudaErrorInvalidDevice | no GPU 99
+  return 0;
+}
