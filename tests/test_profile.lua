@@ -91,7 +91,7 @@ test("a correct program gets no error, and its kernels and copies are counted", 
   T.between(tick.seconds, 1e-6, 1e-3)
   table.sort(report.copies, function(a, b) return a.name < b.name end)
   equal(T.column(report.copies, "name"), { "device to host, pageable", "host to device, pageable" })
-  equal(T.column(report.copies, "bytes"), { 1 << 20, 1 << 20 })
+  equal(T.column(report.copies, "bytes"), { 1048576, 1048576 })
 end)
 
 test("the phases add up to the run, and the context is set apart from the call that made it", function()
@@ -140,13 +140,15 @@ local function interrupt(arguments, variables)
   return T.expect(130, folder, "rm -f ready; " .. signaller .. command .. " >ready").err
 end
 
-test("Ctrl-C reaches the program, and gives the report so far", function()
-  T.matches(T.contains(interrupt "wait", "ended by a signal (Interrupt)"), "\ntick +3 ")
-end)
+test(
+  "Ctrl-C reaches the program, and gives the report so far",
+  function() T.matches(T.contains(interrupt "wait", "ended by a signal (Interrupt)"), "\ntick +3 ") end
+)
 
-test("a call that never returned is named", function()
-  T.contains(interrupt("loop 1", "SIMULATED_HANG=1"), "had been in cudaDeviceSynchronize for")
-end)
+test(
+  "a call that never returned is named",
+  function() T.contains(interrupt("loop 1", "SIMULATED_HANG=1"), "had been in cudaDeviceSynchronize for") end
+)
 
 test("a GPU that is hidden, and a profiler that is there already, are named", function()
   local hidden = T.on_gpu and "CUDA_VISIBLE_DEVICES=" or "SIMULATED_NO_GPU=1"
@@ -166,7 +168,8 @@ local LIBRARY = [[
 int cudaMalloc(void **, size_t), cudaGetDevice(int *), cudaMemcpy(void *, const void *, size_t, int);
 void probe(void) { void *p; cudaGetDevice(0); for (size_t n = 1ull << 40; cudaMalloc(&p, n); n /= 1024); }
 void blunder(void) { cudaMemcpy(0, "", 1, 1); }]]
-local USER = "void probe(void), blunder(void);\nint main(int c, char **v) {\n probe();\n if (c > 1) blunder();\n return 0; }"
+local USER =
+  "void probe(), blunder();\nint main(int c, char **v) {\n probe();\n if (c > 1) blunder();\n return 0; }"
 
 test("children are followed; a library's probing is no error, and its failed work has the caller's line", function()
   on_fake()

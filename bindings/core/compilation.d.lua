@@ -17,6 +17,8 @@
 ---@field arch? string by default the device's
 ---@field device_arch? string
 ---@field codes? [string, string][]
+---@field library? boolean
+---@field program? boolean
 ---@field offline? boolean it is for `arch` alone, and needs no device
 ---@field is_binary? boolean
 ---@field signatures? [string, string][]
@@ -102,7 +104,6 @@
 ---@field describes_all? boolean
 ---@field compiler? string
 ---@field library? boolean
----@field program? boolean
 ---@field probe? string
 ---@field flags? string[]
 

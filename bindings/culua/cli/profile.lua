@@ -41,9 +41,10 @@ local STATUS = { addon_failed = 1, call_failed = 3, not_started = 127 } -- the l
 function command.declare(parser)
   parser:description "Runs a CUDA program unchanged, then tells on standard error which of its calls failed and where \z
     its time went."
-  parser:usage "Usage: culua profile [options] FILE.cu [-- ARGUMENTS]\n       culua profile [options] -- COMMAND [ARGUMENTS]"
+  parser:usage "Usage: culua profile [options] FILE.cu [-- ARGUMENTS]\n       culua profile [options] \z
+    -- COMMAND [ARGUMENTS]"
   parser:epilog "Exit status: the program's, or 3 if that is 0 and a CUDA call failed."
-  parser:argument("command", "A .cu file to build, or a command; and its arguments."):args "+":argname "COMMAND"
+  parser:argument("command", "A .cu file to build, or a command; and its arguments."):args("+"):argname "COMMAND"
   options.declare_format(parser, report.FORMATS)
   parser:option("--out", "Write the report to this file instead."):argname "FILE"
   parser:option("--trace", "Write the program's timeline, for Perfetto."):argname "FILE.json"
@@ -63,7 +64,10 @@ local function check_line(given, arguments)
   elseif not first:find "%.cu$" and (given.arch or given.D[1] or given.I[1] or given.flag[1]) then
     util.usage("--arch, -D, -I and --flag are for a .cu file, and %s is a command; put -- before it", first)
   elseif first:find "%.cu$" and second:find "%.c[cpu]?p?$" and not util.index_of(arguments, "--") then
-    util.usage("only one file can be built; put -- before %s if it is an argument, or profile a program that you built", second)
+    util.usage(
+      "only one file can be built; put -- before %s if it is an argument, or profile a program that you built",
+      second
+    )
   end
 end
 
@@ -86,7 +90,7 @@ end
 local function why_unobserved()
   local _, problem = build.architecture()
   if not problem then return "The program never started CUDA." end
-  return "The program never started CUDA, and any call that it made has failed, as there is " .. problem .. "."
+  return ("The program never started CUDA. If it tried, each of its calls has failed:\n%s."):format(problem)
 end
 
 ---@param given ProfileLine
@@ -108,7 +112,9 @@ end
 ---@param sections ProfileSection[]
 local function deliver(given, profile, sections)
   local text = report.render(profile, sections, given.format, not given.out and sheet.has_colour(io.stderr))
-  if given.out then return util.write_file(given.out, function(put) put(text) end) end
+  if given.out then
+    return util.write_file(given.out, function(put) put(text) end)
+  end
   io.stderr:write(given.format == "table" and "\n" or "", text)
 end
 
@@ -121,7 +127,8 @@ function command.run(given, _, arguments)
   local folder = core.scratch_folder()
   local _ <close> = util.finally(function() core.remove_tree(folder) end)
   ---@type ProfileRun
-  local run = { command = given.command, path = given.command[1], environment = {}, folder = core.realpath(folder) or folder }
+  local run =
+    { command = given.command, path = given.command[1], environment = {}, folder = core.realpath(folder) or folder }
   prepare(given, run)
   local _ <close> = launch.install(run)
   local ending, problem = launch.run(run)

@@ -142,7 +142,7 @@ end
 
 ---@class TraceWriter
 ---@field group fun(title: string): integer of tracks; the same for the same title
----@field add fun(group: integer, track: integer, name: string, kind: string, start: number, duration: number, details: Json)
+---@field add fun(group: integer, track: integer, name: string, kind: string, at: number, length: number, args: Json)
 
 ---In the Trace Event Format.
 ---@param path string

@@ -28,7 +28,9 @@ function build.program(path, options, arch)
   if not device_arch then core.raise(("cannot run %s: %s"):format(path, problem), "fatal") end
   job.offline, job.library, job.program = true, true, true
   job.arch, job.device_arch = job.arch or device_arch, device_arch
-  if not (util.index_of(job.flags, "-G") or util.index_of(job.flags, "-lineinfo")) then table.insert(job.flags, "-lineinfo") end
+  if not (util.index_of(job.flags, "-G") or util.index_of(job.flags, "-lineinfo")) then
+    table.insert(job.flags, "-lineinfo")
+  end
   local started = Build.start(job, text)
   started:finish()
   return started.compilation:image()

@@ -6,29 +6,33 @@ local util = require "culua.util"
 local causes = {}
 
 ---@alias Facts table<string, string> what host/observer/facts.c noted
----@alias Diagnosis fun(facts: Facts, call: string, devices: ObservedDevice[]): string?, string? the cause and the remedy
+---@alias Diagnosis fun(facts: Facts, call: string, devices: ObservedDevice[]): string?, string? cause and remedy
 
-local DEFAULT_SHARED = 48 << 10
-local MOST_GRID, MOST_BLOCK_Z = { (1 << 31) - 1, 65535, 65535 }, 64 -- on every GPU that CUDA 12 knows
+local DEFAULT_SHARED = 48 * 1024
+local MOST_GRID, MOST_BLOCK_Z = { 0x7fffffff, 65535, 65535 }, 64 -- on every GPU that CUDA 12 knows
 
 ---@param text? string
 ---@return number
 local function number(text) return tonumber(text or "") or 0 end
 
----@param text string
----@return integer[]
-local function extent_of(text) return util.map({ text:match "(%d+)x(%d+)x(%d+)" }, math.tointeger) end
+---@param text? string
+---@return integer[] sides three, or none
+local function extent_of(text)
+  return util.map({ (text or ""):match "(%d+)x(%d+)x(%d+)" }, function(side) return math.tointeger(tonumber(side)) end)
+end
 
 ---@param bytes number
 ---@return string
-local function size_text(bytes) return bytes < 1e9 and ("%d bytes"):format(bytes) or units.size(bytes) end
+local function size_text(bytes) return bytes < 1e9 and ("%.0f bytes"):format(bytes) or units.size(bytes) end
 
 ---@type Diagnosis
 local function launch_shape(facts, _, devices)
-  if not (facts.grid and devices[1]) then return end
   local grid, block, device = extent_of(facts.grid), extent_of(facts.block), devices[1]
+  if not (grid[3] and block[3] and device) then return end
   local threads, shared = 1.0 * block[1] * block[2] * block[3], number(facts.shared)
-  if threads == 0 then return ("Its block is %s, which has no threads."):format(facts.block), "Give each side at least 1." end
+  if threads == 0 then
+    return ("Its block is %s, which has no threads."):format(facts.block), "Give each side at least 1."
+  end
   if util.index_of(grid, 0) then
     return ("Its grid is %s, which has no blocks."):format(facts.grid),
       "Round up, as in (n + block - 1) / block, and skip the launch when n is 0."
@@ -52,10 +56,16 @@ local function launch_shape(facts, _, devices)
       "Use smaller tiles. The third argument of <<< >>> is in bytes, for one block."
   end
   if shared > DEFAULT_SHARED then
-    return ("It asks for %d bytes of shared memory, and a kernel gets only %d unless it opts in."):format(shared, DEFAULT_SHARED),
+    return ("It asks for %d bytes of shared memory, and a kernel gets only %d unless it opts in."):format(
+      shared,
+      DEFAULT_SHARED
+    ),
       ("First call cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, %d)."):format(shared)
   end
-  return ("This kernel cannot have a block of %s with %d bytes of dynamic shared memory."):format(units.extent(block), shared),
+  return ("This kernel cannot have a block of %s with %d bytes of dynamic shared memory."):format(
+    units.extent(block),
+    shared
+  ),
     "Check its __launch_bounds__, its cluster, and its static shared memory, which counts towards the limit."
 end
 
@@ -93,7 +103,11 @@ local function swapped_ends(facts, call)
     on_host, on_device = facts.from, facts.to
   end
   if on_host ~= "device" or on_device ~= "other" and on_device ~= "pinned" then return end
-  return ("It says %s, but its destination is in %s memory and its source in %s memory."):format(direction.name, direction.from, direction.to),
+  return ("It says %s, but its destination is in %s memory and its source in %s memory."):format(
+    direction.name,
+    direction.from,
+    direction.to
+  ),
     "The destination comes first: swap the two pointers, or reverse the direction."
 end
 
@@ -103,7 +117,12 @@ local function overrun(facts)
     local size, offset = number(facts[each.key .. "_size"]), number(facts[each.key .. "_offset"])
     if size > 0 and number(facts.bytes) > size - offset then
       local rest = offset > 0 and (" left of an allocation of %s"):format(size_text(size)) or ""
-      return ("It takes %s, and its %s has only %s%s."):format(size_text(number(facts.bytes)), each.name, size_text(size - offset), rest),
+      return ("It takes %s, and its %s has only %s%s."):format(
+        size_text(number(facts.bytes)),
+        each.name,
+        size_text(size - offset),
+        rest
+      ),
         "Both sizes are in bytes: check the count times sizeof, here and where the memory is allocated."
     end
   end
@@ -133,7 +152,8 @@ local function bad_release(facts, call)
     return "The pointer is not from CUDA, or has been freed already.",
       "Free each allocation once, and what is from malloc or new with free or delete."
   elseif kind == (frees_host and "device" or "pinned") then
-    return ("The pointer is to %s memory."):format(kind), "Free it with " .. (frees_host and "cudaFree." or "cudaFreeHost.")
+    return ("The pointer is to %s memory."):format(kind),
+      "Free it with " .. (frees_host and "cudaFree." or "cudaFreeHost.")
   end
 end
 
@@ -142,7 +162,11 @@ local function too_much(facts, _, devices)
   if not (facts.free and devices[1]) then return end
   local bytes = number(facts.bytes)
   local is_absurd = bytes >= 2.0 ^ 63
-  return ("It asks for %s, and %s of the GPU's %s are free."):format(units.size(bytes), units.size(number(facts.free)), units.size(devices[1].memory)),
+  return ("It asks for %s, and %s of the GPU's %s are free."):format(
+    units.size(bytes),
+    units.size(number(facts.free)),
+    units.size(devices[1].memory)
+  ),
     is_absurd and "The size is negative, or has overflowed an int: compute it as a size_t." or codes[2].remedy
 end
 
@@ -188,7 +212,9 @@ function causes.of(failed, devices)
     if cause and remedy then return name, cause, remedy end
   end
   if code then return name, code.cause, code.remedy end
-  return name, ("CUDA says: %s."):format(facts.text or "nothing more"), "See this error in the documentation of " .. call .. "."
+  return name,
+    ("CUDA says: %s."):format(facts.text or "nothing more"),
+    "See this error in the documentation of " .. call .. "."
 end
 
 return causes

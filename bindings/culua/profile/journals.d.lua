@@ -1,7 +1,13 @@
 ---@meta
 -- What host/profile makes of the observer's journals. Times are in seconds.
 
----@alias PhaseName "profiler"|"driver"|"context"|"modules"|"kernels"|"copies"|"allocation"|"launches"|"waits"|"calls"|"exit"|"host"
+---@alias PhaseName "profiler"|"driver"|"context"|"modules"|"kernels"|"copies"
+---| "allocation"
+---| "launches"
+---| "waits"
+---| "calls"
+---| "exit"
+---| "host"
 ---@alias SourceLine { file: string, line: integer, name?: string }
 
 ---@class CallSite

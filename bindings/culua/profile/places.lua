@@ -36,7 +36,7 @@ local lines_at = util.memoized(function(file)
   return util.memoized(function(address) return core.source_lines(file, address) end)
 end)
 
----nvcc gives each kernel a host function of the kernel's name and line, which calls a stub that has the kernel's symbol.
+---nvcc gives each kernel a host function of the kernel's name and line, which calls a stub named after its symbol.
 ---@param line SourceLine
 ---@param stub? string the name of the stub that it may have called
 ---@return boolean
@@ -78,9 +78,10 @@ end
 ---@param site CallSite
 ---@return Place
 function places.of(site)
-  local frames = util.map(site.frames, function(frame)
-    return frame.file and not matches_any(frame.file:match "[^/]*$", BELOW_CALLERS) and frame or nil
-  end)
+  local frames = util.map(
+    site.frames,
+    function(frame) return frame.file and not matches_any(frame.file:match "[^/]*$", BELOW_CALLERS) and frame or nil end
+  )
   local caller = frames[1] and frames[1].file:match "[^/]*$" or "the program"
   local line, is_in_caller, kernel = first_line(frames)
   local is_library = caller:find "%.so$" or caller:find "%.so%.%d"

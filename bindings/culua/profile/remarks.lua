@@ -8,13 +8,19 @@ local remarks = {}
 
 ---@alias Remark fun(profile: Profile, tally: Tallied): string?
 
-local MANY, SMALL_COPY = 100, 64 << 10
+local MANY, SMALL_COPY = 100, 64 * 1024
 
 ---@param tally Tallied
 ---@return number seconds of the run, without what any CUDA process pays once
 local function working_time(tally)
   local phases = tally.phases
-  return phases.allocation + phases.copies + phases.launches + phases.kernels + phases.waits + phases.calls + phases.host
+  return phases.allocation
+    + phases.copies
+    + phases.launches
+    + phases.kernels
+    + phases.waits
+    + phases.calls
+    + phases.host
 end
 
 ---@param profile Profile
@@ -41,7 +47,9 @@ end
 ---@type Remark
 local function bound_by_launches(profile, tally)
   local count, seconds = calls_in(profile, "launches"), tally.phases.launches
-  if count < MANY or seconds < 0.5 * working_time(tally) or tally.kernels == 0 or tally.kernels > seconds then return end
+  if count < MANY or seconds < 0.5 * working_time(tally) or tally.kernels == 0 or tally.kernels > seconds then
+    return
+  end
   return ("The work is bound by launches: each takes the host %s, and keeps the GPU busy for %s.\n\z
     Give each kernel more to do, or launch them as a graph."):format(
     units.duration(seconds / count),
@@ -74,7 +82,11 @@ local function small_copies(profile, tally)
   end
   if count < MANY or bytes > count * SMALL_COPY or tally.phases.copies < 0.5 * working_time(tally) then return end
   return ("The work is bound by small copies: %d, of %s on average, take %s each.\n\z
-    Gather them into a few large ones."):format(count, units.size(bytes / count), units.duration(tally.phases.copies / count))
+    Gather them into a few large ones."):format(
+    count,
+    units.size(bytes / count),
+    units.duration(tally.phases.copies / count)
+  )
 end
 
 ---@type Remark
@@ -154,9 +166,14 @@ function remarks.on_gaps(tally)
       warn("%s.", trouble)
     end
     if process.write_error then
-      warn("The report stops early, as its records could not be written (%s); set TMPDIR to a folder with room.", process.write_error)
+      warn(
+        "The report stops early, as its records could not be written (%s); set TMPDIR to a folder with room.",
+        process.write_error
+      )
     end
-    if process.is_damaged then warn "The report stops early: the program wrote over its records, through a stray pointer." end
+    if process.is_damaged then
+      warn "The report stops early: the program wrote over its records, through a stray pointer."
+    end
     if process.dropped > 0 then warn("CUPTI had no room for %s.", util.plural(process.dropped, "record")) end
     tell_unfinished(process, warn)
   end

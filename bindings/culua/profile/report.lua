@@ -37,7 +37,8 @@ end
 ---@return string
 local function finding_text(finding)
   local repeats = finding.count > 1 and (", %d times"):format(finding.count) or ""
-  local lines = { ("%s: error: %s%s (%s)"):format(finding.place, units.shortened(finding.title, 160), repeats, finding.error) }
+  local lines =
+    { ("%s: error: %s%s (%s)"):format(finding.place, units.shortened(finding.title, 160), repeats, finding.error) }
   lines[#lines + 1] = finding.source and "| " .. finding.source
   return table.concat(util.append(lines, { finding.cause, finding.remedy }), "\n")
 end
@@ -74,9 +75,12 @@ end
 ---@param profile Profile
 ---@return Sheet
 local function time_sheet(profile)
-  local rows = util.map(profile.time, function(row)
-    return { phase = row.name, calls = row.calls, time = duration(row.seconds), share = units.percent(row.share) }
-  end)
+  local rows = util.map(
+    profile.time,
+    function(row)
+      return { phase = row.name, calls = row.calls, time = duration(row.seconds), share = units.percent(row.share) }
+    end
+  )
   return table_sheet(rows, { "phase", "calls", "time", "share" }, { phase = true })
 end
 
@@ -116,7 +120,13 @@ end
 local function copy_sheet(profile)
   local rows = util.map(profile.copies, function(row)
     local rate = row.seconds > 0 and units.size(row.bytes / row.seconds) .. "/s" or nil
-    return { copy = row.name, count = row.count, time = duration(row.seconds), size = units.size(row.bytes), rate = rate }
+    return {
+      copy = row.name,
+      count = row.count,
+      time = duration(row.seconds),
+      size = units.size(row.bytes),
+      rate = rate,
+    }
   end)
   return table_sheet(rows, { "copy", "count", "time", "size", "rate" }, { copy = true })
 end
@@ -125,18 +135,24 @@ end
 ---@param sections ProfileSection[]
 ---@return Sheet[]
 local function sheets_of(profile, sections)
-  local sheets = util.append({ { heading = title_of(profile), columns = {}, rows = {}, notes = {} } }, failure_sheets(profile))
+  local sheets =
+    util.append({ { heading = title_of(profile), columns = {}, rows = {}, notes = {} } }, failure_sheets(profile))
   util.append(sheets, { text_sheet(profile.warnings), time_sheet(profile), kernel_sheet(profile), copy_sheet(profile) })
   table.insert(sheets, text_sheet(profile.remarks))
   util.append(sheets, util.map(sections, function(section) return text_sheet(section.lines) end))
-  return util.map(sheets, function(each) return (each.heading or each.rows[1] or (each.notes or {})[1]) and each or nil end)
+  return util.map(
+    sheets,
+    function(each) return (each.heading or each.rows[1] or (each.notes or {})[1]) and each or nil end
+  )
 end
 
 ---@param profile Profile
 ---@param sections ProfileSection[]
 ---@return Record[]
 local function csv_rows(profile, sections)
-  local rows = { { section = "run", name = table.concat(profile.command, " "), seconds = profile.seconds, detail = profile.status } }
+  local rows = {
+    { section = "run", name = table.concat(profile.command, " "), seconds = profile.seconds, detail = profile.status },
+  }
   local function add(section, list, change)
     for _, item in ipairs(list) do
       rows[#rows + 1] = util.merged(type(item) == "table" and item or { detail = item }, { section = section })

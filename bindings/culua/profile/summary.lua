@@ -92,7 +92,8 @@ local function kernel_rows(processes)
       row.untimed, row.shapes = row.untimed + kernel.untimed, math.max(row.shapes, kernel.shapes)
       row.place = row.place or places.line_of(kernel.site)
       if shape and kernel.seconds_in_shape >= row.seconds_in_shape then
-        row.seconds_in_shape, row.device, row.grid, row.block = kernel.seconds_in_shape, shape.device, shape.grid, shape.block
+        row.seconds_in_shape, row.device, row.grid, row.block =
+          kernel.seconds_in_shape, shape.device, shape.grid, shape.block
         row.shared, row.registers = shape.shared, shape.registers
       end
     end
@@ -107,7 +108,8 @@ local function copy_rows(processes)
   for _, process in ipairs(processes) do
     for _, copies in ipairs(process.copies) do
       local row = by_name[copies.kind .. (copies.is_pageable and ", pageable" or "")]
-      row.count, row.bytes, row.seconds = row.count + copies.count, row.bytes + copies.bytes, row.seconds + copies.seconds
+      row.count, row.bytes, row.seconds =
+        row.count + copies.count, row.bytes + copies.bytes, row.seconds + copies.seconds
       row.is_pageable = copies.is_pageable
     end
   end

@@ -12,7 +12,8 @@ local SPAN_TRACK = 0 -- threads count from 1
 ---@param origin number
 ---@param writer TraceWriter
 local function add_process(path, pid, origin, writer)
-  local sites, shapes = {}, {} ---@type table<integer, { name: string, line?: string, kernel?: string }>, table<integer, LaunchShape>
+  local sites = {} ---@type table<integer, { name: string, line?: string, kernel?: string }>
+  local shapes = {} ---@type table<integer, LaunchShape>
   local host = writer.group(("process %d"):format(pid))
   core.walk_journal(path, function(event)
     if event.kind == "site" then
@@ -27,7 +28,15 @@ local function add_process(path, pid, origin, writer)
       local shape = shapes[event.shape] or event
       local gpu = writer.group(("GPU %d of process %d"):format(shape.device, pid))
       local details = { grid = shape.grid, block = shape.block, bytes = event.bytes, correlation = event.correlation }
-      writer.add(gpu, event.stream, shape.kernel or event.name, event.kind, event.start - origin, event.duration, details)
+      writer.add(
+        gpu,
+        event.stream,
+        shape.kernel or event.name,
+        event.kind,
+        event.start - origin,
+        event.duration,
+        details
+      )
     end
   end)
 end
