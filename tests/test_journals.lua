@@ -177,7 +177,7 @@ test("a fault names each stream's first unfinished kernel", function()
     10
   ).failures
   equal(T.column(found, "title"), { "the kernel guilty faulted, or one in another stream did: beside" })
-  T.contains(found[1].cause, "no multiple of the element's size", "cudaDeviceSynchronize at program", "2 did")
+  T.contains(found[1].cause, "no multiple of the element's size", "cudaDeviceSynchronize in program", "1 later call")
 end)
 
 test("the table stays one screen, JSON has all, and names stay text", function()

@@ -102,7 +102,7 @@ test("the phases add up to the run, and the context is set apart from the call t
   T.near(sum, report.seconds, 1e-6)
   T.between(phase(report, "driver").seconds, 0.005, report.seconds)
   T.between(phase(report, "allocation").seconds, 0, phase(report, "context").seconds)
-  T.matches(report.remarks[1], "^cudaMalloc at .*lives%.cu:39 was the first call to need the GPU")
+  T.matches(report.remarks[1], "^cudaMalloc at .*lives%.cu:39 took .* the first call to need the GPU")
 end)
 
 test("arguments, input, output and status are the program's", function()
@@ -223,7 +223,7 @@ end)
 
 test("a command that never uses CUDA runs as it would, and one that is not there gets 127", function()
   local here = T.folder()
-  local result = T.expect(4, here, "mkdir tmp; TMPDIR=$PWD/tmp $CULUA profile -- sh -c 'echo out; exit 4'")
+  local result = T.expect(4, here, "mkdir tmp; XDG_RUNTIME_DIR=/proc TMPDIR=$PWD/tmp $CULUA profile -- sh -c 'echo out; exit 4'")
   equal({ result.out, core.glob(here .. "/tmp/*") }, { "out\n", {} })
   T.contains(result.err, "never started CUDA")
   T.contains(T.expect(127, here, "$CULUA profile ./absent").err, "cannot run ./absent: No such file")

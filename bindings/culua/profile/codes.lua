@@ -127,7 +127,7 @@ return {
     "Split its work over several launches."
   ),
   [709] = code("ContextIsDestroyed", "The context is gone.", "Use nothing that was made before cudaDeviceReset."),
-  [710] = fault("Assert", "An assert in it failed.", "Its message, above, has the line and the thread."),
+  [710] = fault("Assert", "An assert in it failed.", "The assert's message, above, has its line and the thread."),
   [712] = code("HostMemoryAlreadyRegistered", "The memory is pinned already.", "Register each range once."),
   [713] = code("HostMemoryNotRegistered", "The memory is not registered.", "Pass the pointer that was registered."),
   [714] = fault(

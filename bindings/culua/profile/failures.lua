@@ -1,6 +1,7 @@
 -- Which failed calls are errors, and one finding for each mistake behind them.
 local causes = require "culua.profile.causes"
 local codes = require "culua.profile.codes"
+local names = require "culua.profile.names"
 local places = require "culua.profile.places"
 local util = require "culua.util"
 
@@ -75,7 +76,9 @@ local function finding_at(place, failed, process)
   local name, cause, remedy = causes.of(failed, process.devices)
   local call, kernel = failed.site.call:gsub("_%l%w*$", ""):gsub("_v%d$", ""), failed.site.kernel or place.kernel
   local title = call == "cuInit" and "CUDA did not start" or call .. " failed"
-  if call:find "Launch%a*Kernel" then title = ("the launch of %s never ran"):format(kernel or "a kernel") end
+  if call:find "Launch%a*Kernel" then
+    title = ("the launch of %s never ran"):format(names.brief(kernel or "a kernel"))
+  end
   if place.is_own and not place.line then remedy = remedy .. "\nBuild the program with -g to see the line." end
   if place.line and not place.is_own then title = title .. " within " .. place.caller end
   return {
@@ -109,16 +112,20 @@ local function fault_finding(faults)
     calls = calls + each.failed.count
   end
   finding.count, finding.kernel = 1, culprit and culprit.shape.kernel
-  finding.title = culprit and ("the kernel %s faulted"):format(finding.kernel) or "an earlier kernel faulted"
-  local others = util.map(unfinished, function(each) return each.shape.kernel end)
+  finding.title = culprit and ("the kernel %s faulted"):format(names.brief(culprit.shape.kernel))
+    or "an earlier kernel faulted"
+  local others = util.map(unfinished, function(each) return names.brief(each.shape.kernel) end)
   if #others > 0 then
     finding.title = ("%s, or one in another stream did: %s"):format(finding.title, table.concat(others, ", "))
   end
-  finding.cause = ("%s\n%s at %s was first to report it, and from then on every call fails: %d did."):format(
+  local later = calls > 1 and (", and %s failed for it too"):format(util.plural(calls - 1, "later call")) or ""
+  local where = first.place.line and "at" or "in"
+  finding.cause = ("%s\n%s %s %s was first to report it%s."):format(
     finding.cause,
     finding.call,
+    where,
     first.place.text,
-    calls
+    later
   )
   return finding
 end

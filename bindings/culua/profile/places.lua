@@ -45,13 +45,17 @@ local function is_kernels_own(line, stub)
   return name ~= nil and stub ~= nil and stub:find(#name .. name, 1, true) ~= nil
 end
 
----An interpreter may have line information too, for sources that are not here.
----@param line SourceLine
----@param is_in_caller boolean
+---@param path string
 ---@return boolean
-local function is_worth_showing(line, is_in_caller)
+local function is_library(path) return (path:find "%.so$" or path:find "%.so%.[%d.]+$") ~= nil end
+
+---Libraries and interpreters may have line information too, for sources that are not here.
+---@param line SourceLine
+---@param is_program boolean it is in a program that calls CUDA itself
+---@return boolean
+local function is_worth_showing(line, is_program)
   if matches_any(line.file, NOT_THE_USERS) then return false end
-  return is_in_caller or line.file:find "%.cu$" ~= nil or core.identify(line.file) ~= nil
+  return is_program or core.identify(line.file) ~= nil
 end
 
 ---@param frames { file: string, address: integer }[] from the caller's outwards
@@ -67,7 +71,7 @@ local function first_line(frames)
         stub = stub or line.name
       elseif is_kernels_own(line, stub) then
         stub, kernel = nil, line.name
-      elseif is_worth_showing(line, is_in_caller) then
+      elseif is_worth_showing(line, not is_library(frame.file) and (is_in_caller or line.file:find "%.cu$" ~= nil)) then
         return line, is_in_caller, kernel
       end
     end
@@ -84,11 +88,10 @@ function places.of(site)
   )
   local caller = frames[1] and frames[1].file:match "[^/]*$" or "the program"
   local line, is_in_caller, kernel = first_line(frames)
-  local is_library = caller:find "%.so$" or caller:find "%.so%.%d"
   ---@type Place
-  local place = { text = caller, caller = caller, is_own = not is_library, kernel = kernel }
+  local place = { text = caller, caller = caller, is_own = not is_library(caller), kernel = kernel }
   if not line then return place end
-  place.is_own = place.is_own or is_in_caller and core.identify(line.file) ~= nil
+  place.is_own = place.is_own or is_in_caller
   place.file, place.line = line.file, line.line
   place.text = ("%s:%d"):format(inputs.display(line.file), line.line)
   return place

@@ -1,5 +1,6 @@
 -- Sentences on a run: where the cause of its time is plain, and what the report lacks.
 local failures = require "culua.profile.failures"
+local names = require "culua.profile.names"
 local places = require "culua.profile.places"
 local units = require "culua.units"
 local util = require "culua.util"
@@ -34,13 +35,14 @@ end
 local function start_up(profile, tally)
   local payer = #tally.processes == 1 and tally.processes[1].payer
   if not payer or tally.phases.driver + tally.phases.context < 0.2 * profile.seconds then return end
+  if payer.context < 0.5 * payer.seconds then return end
   local line = places.line_of(payer.site)
-  return ("%s%s was the first call to need the GPU, so it made the context: %s of its %s.\n\z
-    Each process pays for that, and for the driver's start, once."):format(
+  return ("%s%s took %s because it was the first call to need the GPU, and made the context.\n\z
+    Its own work took %s. Each process pays once for the context, and for the driver's start."):format(
     payer.site.call,
     line and " at " .. line or "",
-    units.duration(payer.context),
-    units.duration(payer.seconds)
+    units.duration(payer.seconds),
+    units.duration(payer.seconds - payer.context)
   )
 end
 
@@ -109,11 +111,12 @@ local function small_grid(profile, tally)
     total = total + each.seconds
   end
   if not (device and row.grid) or total > 1.25 * tally.kernels or row.seconds_in_shape < 0.3 * total then return end
+  if not row.place and row.seconds < 0.1 * working_time(tally) then return end -- a library's, and of no weight
   local blocks = 1.0 * row.grid[1] * row.grid[2] * row.grid[3]
   if 2 * blocks >= device.sms or row.seconds < 20e-6 * row.count then return end
   return ("%s has %s for %d SMs, and a block runs on one, so most of the GPU is idle.\n\z
     Split its work over several blocks for each SM."):format(
-    units.shortened(row.name, 60),
+    names.brief(row.name),
     util.plural(math.floor(blocks), "block"),
     device.sms
   )
@@ -143,7 +146,7 @@ local function tell_unfinished(process, warn)
     local line = places.line_of(first.site)
     warn(
       "The kernel %s%s had not finished when the program ended.%s",
-      units.shortened(first.shape.kernel, 60),
+      names.brief(first.shape.kernel),
       line and ", launched at " .. line .. "," or "",
       process.has_exited and "\nEnd with cudaDeviceSynchronize(), which also tells whether it faulted." or ""
     )

@@ -1,12 +1,13 @@
 -- A profile as text, in each format.
 local core = require "culua.core"
+local names = require "culua.profile.names"
 local sheet = require "culua.report.sheet"
 local units = require "culua.units"
 local util = require "culua.util"
 
 local report = { FORMATS = { "table", "md", "csv", "json" } }
 
-local MOST_FAILURES, MOST_KERNELS, LONGEST_NAME, LONGEST_COMMAND = 10, 10, 48, 60
+local MOST_FAILURES, MOST_KERNELS, LONGEST_COMMAND = 10, 10, 60
 local CSV_COLUMNS = { "section", "name", "count", "seconds", "bytes", "grid", "block", "place", "detail" }
 
 ---@param start string of a file
@@ -37,8 +38,7 @@ end
 ---@return string
 local function finding_text(finding)
   local repeats = finding.count > 1 and (", %d times"):format(finding.count) or ""
-  local lines =
-    { ("%s: error: %s%s (%s)"):format(finding.place, units.shortened(finding.title, 160), repeats, finding.error) }
+  local lines = { ("%s: error: %s%s (%s)"):format(finding.place, finding.title, repeats, finding.error) }
   lines[#lines + 1] = finding.source and "| " .. finding.source
   return table.concat(util.append(lines, { finding.cause, finding.remedy }), "\n")
 end
@@ -88,7 +88,7 @@ end
 ---@return Record
 local function kernel_cells(row)
   return {
-    kernel = units.shortened(row.name, LONGEST_NAME),
+    kernel = names.brief(row.name),
     count = row.count + row.untimed,
     time = duration(row.count > 0 and row.seconds or nil),
     each = duration(row.count > 0 and row.seconds / row.count or nil),
