@@ -4,10 +4,7 @@
 #include "host/observer/libraries.h"
 
 #include <cupti_activity.h>
-#include <stdatomic.h>
 #include <stdlib.h>
-
-enum { BUFFER_BYTES = 256 << 10 };
 
 // clang-format off
 #define FUNCTIONS(X) \
@@ -17,23 +14,9 @@ enum { BUFFER_BYTES = 256 << 10 };
 
 static struct { FUNCTIONS(LIBRARY_FIELD) } api;
 
-// Fresh pages cost more than the launches that fill them, so buffers are used again.
-static _Atomic(uint8_t *) spares[8];
-
-static uint8_t *swap_spare(uint8_t *given) {
-  for (size_t i = 0; i < COUNT_OF(spares); i++) {
-    uint8_t *found = atomic_exchange(&spares[i], given);
-    if (!found != !given) return found;
-    given = found;
-  }
-  return given;
-}
-
 // A buffer is delivered only once all its work is done, so a small one holds less back.
 static void give_buffer(uint8_t **buffer, size_t *size, size_t *most_records) {
-  *size = BUFFER_BYTES;
-  *buffer = swap_spare(NULL);
-  if (!*buffer) *buffer = must(malloc(*size));
+  *buffer = must(malloc(*size = 256 << 10));
   *most_records = 0;
 }
 
@@ -110,12 +93,13 @@ static void record_activity(const void *record) {
 }
 
 static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used) {
+  (void)size;
   for (CUpti_Activity *record = NULL; api.cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;)
     record_activity(record);
   size_t dropped;
   if (api.cuptiActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS)
     __atomic_add_fetch(&journal_header()->dropped, dropped, __ATOMIC_RELAXED);
-  free(size == BUFFER_BYTES ? swap_spare(buffer) : buffer);
+  free(buffer);
 }
 
 // A fault wipes the GPU's memory. Times that are kept in the host's outlast it, and so tell which kernel was
