@@ -49,9 +49,8 @@ end
 ---@type Remark
 local function bound_by_launches(profile, tally)
   local count, seconds = calls_in(profile, "launches"), tally.phases.launches
-  if count < MANY or seconds < 0.5 * working_time(tally) or tally.kernels == 0 or tally.kernels > seconds then
-    return
-  end
+  if count < MANY or seconds < 0.5 * working_time(tally) then return end
+  if tally.kernels == 0 or tally.kernels > 0.6 * seconds then return end -- the rest of a launch's time is profiling
   return ("The work is bound by launches: each takes the host %s, and keeps the GPU busy for %s.\n\z
     Give each kernel more to do, or launch them as a graph."):format(
     units.duration(seconds / count),
