@@ -199,7 +199,8 @@ test("a launch's line is found in a program built with other flags", function()
 end)
 
 test("each format holds the failure, and --out replaces only a profile", function()
-  for format, part in pairs { table = "\n    | cudaFree(x);", md = "**Profile of", csv = "\nfailure,", json = '"line":5' } do
+  local parts = { table = "\n    | cudaFree(x);", md = "**Profile of", csv = "\nfailure,", json = '"line":5' }
+  for format, part in pairs(parts) do
     local result = run(3, "--out report --format " .. format .. " all.cu -- double_free")
     equal({ result.out, result.err }, { "", "" })
     T.contains(T.read(folder .. "/report"), part, "freed already")
@@ -223,7 +224,8 @@ end)
 
 test("a command that never uses CUDA runs as it would, and one that is not there gets 127", function()
   local here = T.folder()
-  local result = T.expect(4, here, "mkdir tmp; XDG_RUNTIME_DIR=/proc TMPDIR=$PWD/tmp $CULUA profile -- sh -c 'echo out; exit 4'")
+  local folders = "mkdir tmp; XDG_RUNTIME_DIR=/proc TMPDIR=$PWD/tmp "
+  local result = T.expect(4, here, folders .. "$CULUA profile -- sh -c 'echo out; exit 4'")
   equal({ result.out, core.glob(here .. "/tmp/*") }, { "out\n", {} })
   T.contains(result.err, "never started CUDA")
   T.contains(T.expect(127, here, "$CULUA profile ./absent").err, "cannot run ./absent: No such file")
