@@ -17,6 +17,8 @@
 ---@field arch? string by default the device's
 ---@field device_arch? string
 ---@field codes? [string, string][]
+---@field library? boolean
+---@field program? boolean
 ---@field offline? boolean it is for `arch` alone, and needs no device
 ---@field is_binary? boolean
 ---@field signatures? [string, string][]
