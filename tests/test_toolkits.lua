@@ -83,6 +83,16 @@ T.test("an old card or driver passes over CUDA 13, and nvcc and CUPTI go with th
   end
 end)
 
+T.test("a profile takes the CUPTI and the nvcc that suit the driver, whether or not NVML answers", function()
+  local new, old = installed "13.0", installed "12.9"
+  T.write(old .. "/bin/nvcc", "#!/bin/sh\necho the old nvcc >&2\nexit 1\n")
+  local set, source = { CUDA_HOME = new, CUDA_PATH = old }, T.folder { ["p.cu"] = "int main() {}" } .. "/p.cu"
+  for _, card in ipairs { OLD_DRIVER, V100, { driver = 12040, refuses = "init" } } do
+    T.contains(run(0, card, nil, set, "profile -- printenv CULUA_OBSERVER_CUPTI").out, old)
+    T.contains(run(1, card, nil, set, "profile " .. T.quote(source)).err, "the old nvcc")
+  end
+end)
+
 T.test("an NVRTC that is too old is passed over, but its nvcc serves", function()
   local prefix, site = environment()
   add_wheels(site, "12.9")

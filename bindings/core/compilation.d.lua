@@ -16,6 +16,7 @@
 ---@field watch? boolean
 ---@field arch? string by default the device's
 ---@field device_arch? string
+---@field driver? integer the major version of CUDA that it is for
 ---@field codes? [string, string][]
 ---@field library? boolean
 ---@field program? boolean

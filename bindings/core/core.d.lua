@@ -84,7 +84,7 @@
 ---@field run_program fun(path: string, arguments: string[], settings: string[]): Ending?, string?
 ---@field can_execute fun(path: string): boolean
 ---@field private_folder fun(parent: string): string?, string?
----@field first_architecture fun(): string
+---@field first_architecture fun(): string, integer
 ---@field tally fun(paths: string[], start: number, seconds: number, pid: integer): Tallied
 ---@field source_lines fun(path: string, return_address: integer): SourceLine[]
 ---@field walk_journal fun(path: string, visit: fun(event: JournalEvent))

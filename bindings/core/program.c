@@ -47,14 +47,19 @@ static int core_toolkit_library(lua_State *L) {
   return 1;
 }
 
-// core.first_architecture() returns that of the GPU which a program gets, and makes no context.
+// core.first_architecture() returns that of the GPU which a program gets, and the driver's major version of
+// CUDA. It makes no context. The toolkit is then chosen for them.
 static int core_first_architecture(lua_State *L) {
-  int common = common_architecture();
-  if (common) return lua_pushfstring(L, "sm_%d", common) != NULL;
-  DeviceInfo first;
-  check(L, device_describe_first(&first));
-  lua_pushstring(L, first.target);
-  return 1;
+  ToolkitNeed need = common_need();
+  if (!need.arch) {
+    DeviceInfo first;
+    check(L, device_describe_first(&first));
+    need = device_need(&first);
+  }
+  toolkit_aim(need);
+  lua_pushfstring(L, "sm_%d", need.arch);
+  lua_pushinteger(L, need.driver);
+  return 2;
 }
 
 void open_program(lua_State *L) {

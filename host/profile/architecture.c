@@ -1,7 +1,6 @@
 #include "host/profile/architecture.h"
 
 #include "host/base/failure.h"
-#include "host/base/toolkit.h"
 
 // As in nvml.h, which many toolkits lack. Each returns 0 on success.
 typedef struct {
@@ -9,6 +8,7 @@ typedef struct {
   int (*count)(unsigned *count);
   int (*device)(unsigned index, void **device);
   int (*capability)(void *device, int *major, int *minor);
+  int (*driver)(int *version);
 } Nvml;
 
 static int architecture_of_all(const Nvml *nvml) {
@@ -25,12 +25,17 @@ static int architecture_of_all(const Nvml *nvml) {
   return common;
 }
 
-int common_architecture(void) {
-  static const char *const symbols[] = {"nvmlInit_v2", "nvmlShutdown", "nvmlDeviceGetCount_v2",
+ToolkitNeed common_need(void) {
+  static const char *const symbols[] = {"nvmlInit_v2",
+                                        "nvmlShutdown",
+                                        "nvmlDeviceGetCount_v2",
                                         "nvmlDeviceGetHandleByIndex_v2",
-                                        "nvmlDeviceGetCudaComputeCapability"};
+                                        "nvmlDeviceGetCudaComputeCapability",
+                                        "nvmlSystemGetCudaDriverVersion_v2"};
   Nvml nvml;
-  if (!library_open("libnvidia-ml.so.1", symbols, COUNT_OF(symbols), &nvml) || nvml.init() != 0) return 0;
-  int common = architecture_of_all(&nvml);
-  return nvml.shutdown() == 0 ? common : 0;
+  ToolkitNeed need = {0};
+  int version;
+  if (!library_open("libnvidia-ml.so.1", symbols, COUNT_OF(symbols), &nvml) || nvml.init() != 0) return need;
+  if (nvml.driver(&version) == 0) need = (ToolkitNeed){architecture_of_all(&nvml), version / 1000};
+  return nvml.shutdown() == 0 ? need : (ToolkitNeed){0};
 }

@@ -1,6 +1,7 @@
-// Which architecture a program is to be built for.
+// What a program is to be built for.
 #pragma once
+#include "host/base/toolkit.h"
 
-// 90 for sm_90, if all the machine's GPUs are of that one; otherwise, or if NVML cannot tell, 0. This takes
-// a tenth of the time that the driver needs to start.
-int common_architecture(void);
+// Its `arch` is 0 unless all the machine's GPUs are of one, and NVML can tell. This takes a tenth of the time
+// that the driver needs to start.
+ToolkitNeed common_need(void);

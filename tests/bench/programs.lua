@@ -5,7 +5,7 @@ local harness = require "harness"
 local SOURCE, PROGRAM = harness.folder .. "/launch_loop.cu", harness.scratch .. "/launch_loop"
 local PROFILE = ("%s profile --format json --out %s/profile.json "):format(harness.culua, harness.scratch)
 harness.command(
-  ("%s -O2 -arch=%s %s -o %s"):format(core.toolkit_program "nvcc", core.first_architecture(), SOURCE, PROGRAM)
+  ("%s -O2 -arch=%s %s -o %s"):format(core.toolkit_program "nvcc", (core.first_architecture()), SOURCE, PROGRAM)
 )
 
 local function wall(command, rounds)

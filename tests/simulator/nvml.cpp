@@ -42,6 +42,28 @@ extern "C" {
 
 Status nvmlInit_v2() { return refuses("init") ? NO_PERMISSION : SUCCESS; }
 
+Status nvmlShutdown() { return SUCCESS; }
+
+Status nvmlSystemGetCudaDriverVersion_v2(int *version) {
+  *version = settings().driver;
+  return SUCCESS;
+}
+
+Status nvmlDeviceGetCount_v2(unsigned *count) {
+  *count = 1;
+  return SUCCESS;
+}
+
+Status nvmlDeviceGetHandleByIndex_v2(unsigned, void **device) {
+  *device = &whole_card;
+  return SUCCESS;
+}
+
+Status nvmlDeviceGetCudaComputeCapability(void *, int *major, int *minor) {
+  *major = settings().arch / 10, *minor = settings().arch % 10;
+  return SUCCESS;
+}
+
 Status nvmlDeviceGetHandleByUUID(const char *uuid, void **device) {
   *device = nullptr;
   if (strncmp(uuid, "GPU-ca", 6) == 0) *device = &whole_card;

@@ -81,14 +81,14 @@ local function prepare(given, run)
   end
   local stem = run.path:match "^(.*)%.cu$"
   if not stem then return end
-  run.image = build.program(run.path, options.compile_options(given), given.arch)
+  run.image = build.program(run.path, options.compile_options(given), run.gpu, given.arch)
   run.command = util.first(run.command)
   run.command[1] = stem:find "/" and stem or "./" .. stem -- programs look for their data beside this
 end
 
+---@param problem? string with the GPU
 ---@return string
-local function why_unobserved()
-  local _, problem = build.architecture()
+local function why_unobserved(problem)
   if not problem then return "The program never started CUDA." end
   return ("The program never started CUDA. If it tried, each of its calls has failed:\n%s."):format(problem)
 end
@@ -102,7 +102,7 @@ local function read_journals(given, run, ending)
   local tally = core.tally(journals, ending.start, ending.seconds, ending.pid)
   local profile = summary.of(given.command, ending, tally)
   profile.remarks = remarks.on_time(profile, tally)
-  profile.warnings = #journals > 0 and remarks.on_gaps(tally) or { why_unobserved() }
+  profile.warnings = #journals > 0 and remarks.on_gaps(tally) or { why_unobserved(run.gpu.problem) }
   if given.trace then timeline.write(given.trace, journals, tally, ending.start) end
   return profile
 end
@@ -127,8 +127,13 @@ function command.run(given, _, arguments)
   local folder = core.scratch_folder()
   local _ <close> = util.finally(function() core.remove_tree(folder) end)
   ---@type ProfileRun
-  local run =
-    { command = given.command, path = given.command[1], environment = {}, folder = core.realpath(folder) or folder }
+  local run = {
+    command = given.command,
+    path = given.command[1],
+    environment = {},
+    folder = core.realpath(folder) or folder,
+    gpu = build.first_gpu(),
+  }
   prepare(given, run)
   local _ <close> = launch.install(run)
   local ending, problem = launch.run(run)

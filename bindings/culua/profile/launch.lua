@@ -17,6 +17,7 @@ local launch = {}
 ---@field image? string the bytes of a program that culua built, which then take the path's place
 ---@field environment table<string, string> added to the program's
 ---@field folder string private, and removed after the report; the observer's parts write their files here
+---@field gpu FirstGpu
 ---@field ending? Ending once it has ended
 
 local OBSERVER, EXECUTABLE = "observer.so", tonumber("700", 8)
