@@ -3,6 +3,7 @@
 
 #include "host/client/builtins.h"
 #include "host/client/module.h"
+#include "host/compile/machine_code.h"
 
 #include <limits.h>
 #include <string.h>
@@ -172,12 +173,22 @@ static int compilation_cancel(lua_State *L) {
   return 0;
 }
 
+// core.kernel_code(cubin, symbol) returns the kernel's machine code and the number of its symbol, or nothing.
+static int core_kernel_code(lua_State *L) {
+  size_t size;
+  const char *cubin = luaL_checklstring(L, 1, &size);
+  MachineCode found;
+  if (!machine_code_find(cubin, size, luaL_checkstring(L, 2), &found)) return 0;
+  lua_pushlstring(L, found.code, found.size);
+  lua_pushinteger(L, (lua_Integer)found.symbol);
+  return 2;
+}
+
 void open_compilation(lua_State *L) {
   static const luaL_Reg metamethods[] = {{"__gc", compilation_cancel}, {NULL, NULL}};
   static const luaL_Reg methods[] = {{"wait", compilation_await},    {"ptx", compilation_ptx},
                                      {"image", compilation_image},   {"again", compilation_again},
                                      {"cancel", compilation_cancel}, {NULL, NULL}};
   define_class(L, COMPILATION_CLASS, metamethods, methods);
-  lua_pushcfunction(L, core_compile);
-  lua_setfield(L, -2, "compile");
+  luaL_setfuncs(L, (luaL_Reg[]){{"compile", core_compile}, {"kernel_code", core_kernel_code}, {NULL, NULL}}, 0);
 }

@@ -119,6 +119,7 @@
 ---@field reduce fun(buffer: gpu.Buffer, fine: Grid, coarse: Grid): Tally[], Tally
 ---@field paint fun(values: string, element: string, channels: integer, low: number, high: number): string
 ---@field compile fun(job: CompileJob, source: string): Compilation
+---@field kernel_code fun(cubin: string, symbol: string): string?, integer?
 ---@field host_function fun(image: Image, library: Compilation, number: integer, facts: HostFacts): gpu.HostFunction
 ---@field load fun(compilation: Compilation): Image
 ---@field kernel fun(image: Image, number: integer, facts: KernelFacts): gpu.Kernel

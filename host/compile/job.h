@@ -31,7 +31,7 @@ typedef struct {
 
   bool is_binary;        // the source is a cubin, a fatbin or PTX
   NamedTexts signatures; // of its kernels, by name; "" stands for its only one
-  bool disassemble;      // give the source, a cubin, as text in the log
+  bool disassemble;      // give the source, a cubin, as text in the log; its one flag, if any, is nvdisasm's
 
   // Set by the pool.
   Texts local_headers;        // the paths that #include lines lead to now: a new header may shadow an old one
