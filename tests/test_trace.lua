@@ -84,6 +84,9 @@ end)
 
 test("a counter's name is checked", function()
   fails(function() gpu.bench(print, { counters = { "dram_byte" } }) end, "did you mean 'dram_bytes'")
+  fails(function() gpu.bench(print, { counters = { mine = "dram_byte" } }) end, "did you mean 'dram_bytes'")
+  fails(function() gpu.bench(print, { counters = { mine = 1 } }) end, "the counter mine must be a string")
+  fails(function() gpu.bench(print, { counters = { dram_bytes = "dram__bytes_read.sum" } }) end, "is taken")
 end)
 
 T.gpu_test("counters and energy are taken apart from the timing, and leave one run's result", function()
@@ -101,8 +104,10 @@ T.gpu_test("counters and energy are taken apart from the timing, and leave one r
   T.between(m.energy / m.median, 50, 1500)
   T.near(gpu.bench(work).median / m.median, 1, 0.05)
   fails(function() gpu.bench(work, { counters = { "no__such.sum" } }) end, "no counter 'no__such.sum'")
-  local rows = T.sweep { axes = { i = { 1, 2 } }, run = work, counters = { "dram_bytes" } }.rows
+  local counters = { "dram_bytes", read = "dram__bytes_read.sum" }
+  local rows = T.sweep { axes = { i = { 1, 2 } }, run = work, counters = counters }.rows
   T.near(rows[2].metrics.dram_bytes / (8 * n), 1, 0.1)
+  T.near(rows[2].metrics.read / (4 * n), 1, 0.1)
 end)
 
 T.gpu_test("another process on the GPU is flagged", function()

@@ -363,11 +363,15 @@ function gpu.bench(work, options) end
 ---so for seconds, until the card's power and clock have settled.
 ---@alias gpu.Mode "cold"|"warm"|"batch"|"sustained"
 
+---Nsight Compute's metric names, or dram_bytes, l2_hit_rate and occupancy. A key gives one a name of your own, as in
+---{ "occupancy", loads = "smsp__inst_executed_op_global_ld.sum" }.
+---@alias gpu.Counters table<integer|string, string>
+
 ---@class gpu.BenchOptions
 ---@field mode? gpu.Mode By default "cold".
 ---@field samples? integer Take exactly this many.
 ---@field max_time? number Stop sampling after this many seconds (0.2, or 10 if sustained), once there are 3 samples.
----@field counters? string[] Hardware counters: Nsight Compute's metric names, or dram_bytes, l2_hit_rate and occupancy.
+---@field counters? gpu.Counters Hardware counters.
 ---@field energy? boolean Also measure the energy of one run, which takes over a second.
 
 ---@class gpu.Measurement
@@ -530,7 +534,7 @@ function gpu.sweep(spec) end
 ---@field mode? gpu.Mode|"wall" As in `gpu.bench`; or "wall", which really calls `run` for each sample, after a fresh `setup`.
 ---@field samples? integer As in `gpu.bench`. With it, only a search measures its leaders again.
 ---@field max_time? number As in `gpu.bench`.
----@field counters? string[] As in `gpu.bench`.
+---@field counters? gpu.Counters As in `gpu.bench`.
 ---@field energy? boolean As in `gpu.bench`.
 ---@field timeout? number Seconds that one run may take (60).
 ---@field search? "all"|"random"|"guided" By default "all".

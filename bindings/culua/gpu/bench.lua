@@ -1,4 +1,5 @@
 -- gpu.bench: its options, and the measurement that it returns.
+local Results = require "culua.results"
 local conditions = require "culua.gpu.conditions"
 local core = require "culua.core"
 local settings = require "culua.settings"
@@ -55,18 +56,38 @@ local function metric_name(name)
   return SHORT_COUNTERS[name] or name
 end
 
+---@param given? string|gpu.Counters
+---@return string[] names those that are listed, and then the script's own in order
+---@return string[] metrics
+local function read_counters(given)
+  local listed, named = {}, {}
+  for key, value in pairs(type(given) == "table" and given or { given }) do
+    (type(key) == "string" and named or listed)[key] = value
+  end
+  local names = util.check_strings(listed, "counters")
+  local metrics = util.map(names, metric_name)
+  for _, name in ipairs(util.sorted_keys(named)) do
+    util.check_type(named[name], "the counter " .. name, "string")
+    if SHORT_COUNTERS[name] or util.index_of(Results.COMPUTED, name) or util.index_of(names, name) then
+      util.raise("the counter's name '%s' is taken; choose another", name)
+    end
+    names[#names + 1], metrics[#metrics + 1] = name, metric_name(named[name])
+  end
+  return names, metrics
+end
+
 ---@param options gpu.BenchOptions|gpu.SweepSpec
 ---@param modes string[]
 ---@return Method
 function bench.method(options, modes)
-  local counters = util.check_strings(options.counters, "counters")
+  local counters, metric_names = read_counters(options.counters)
   if #counters > core.most_counters then util.raise("at most %d counters can be taken at once", core.most_counters) end
   if options.mode == "wall" and (#counters > 0 or options.energy) then
     util.raise 'counters and energy need work that can be replayed, so not mode = "wall"'
   end
   return {
     counters = counters,
-    metric_names = util.map(counters, metric_name),
+    metric_names = metric_names,
     energy = options.energy and true or nil,
     mode = util.check_choice(options.mode == nil and "cold" or options.mode, "mode", modes),
     samples = options.samples ~= nil and core.check_whole(options.samples, "samples", 1, core.most_samples) or nil,
