@@ -139,6 +139,7 @@
 ---@field surrogate fun(features: Feature[]): Surrogate
 ---@field trace fun(on: boolean)
 ---@field take_trace fun(): gpu.TraceRecord[]
+---@field site_file fun(file: integer, line: integer): string
 ---@field open_editor fun(history_file?: string)
 ---@field read_line fun(prompt: string, complete: fun(text: string): ...): string?
 ---@field remember fun(line: string, history_file?: string)

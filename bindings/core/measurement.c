@@ -41,6 +41,12 @@ static void set_numbers(lua_State *L, const char *key, const double *numbers, si
   lua_setfield(L, -2, key);
 }
 
+static void set_evidence(lua_State *L, const Measurement *measurement) {
+  size_t start = measurement->measured.count * sizeof(double);
+  lua_pushlstring(L, measurement->samples.data + start, measurement->samples.size - start);
+  lua_setfield(L, -2, "evidence");
+}
+
 static void push_measurement(lua_State *L, const Measurement *measurement) {
   const Method *method = &measurement->method;
   const Measured *measured = &measurement->measured;
@@ -63,7 +69,10 @@ static void push_measurement(lua_State *L, const Measurement *measurement) {
   if (measured->host_way == HOST_QUEUED && measured->operations > 1) set_string(L, "host_flag", "uncaptured");
   set_boolean(L, "ungated", measured->ungated);
   set_numbers(L, "samples", (const double *)measurement->samples.data, measured->count);
-  if (method->counter_count) set_numbers(L, "counters", measured->counters, method->counter_count);
+  if (method->explains)
+    set_evidence(L, measurement);
+  else if (method->counter_count)
+    set_numbers(L, "counters", measured->counters, method->counter_count);
   if (method->energy) set_number(L, "energy", measured->joules);
   if (!method->keeps_outputs) return;
   set_integer(L, "outputs", measured->outputs);
@@ -87,6 +96,7 @@ static Method read_method(lua_State *L, int table) {
   Method method = {.mode = luaL_checkoption(L, -1, NULL, modes),
                    .rule = read_rule(L, table),
                    .energy = flag_field(L, table, "energy"),
+                   .explains = flag_field(L, table, "explains"),
                    .keeps_checkpoint = flag_field(L, table, "undone"),
                    .keeps_outputs = flag_field(L, table, "checked")};
   method.counts_fresh = method.keeps_checkpoint && !method.keeps_outputs;

@@ -66,6 +66,14 @@ static int core_take_trace(lua_State *L) {
   return 1;
 }
 
+// core.site_file(file, line) names the file of a site that the worker has sent back.
+static int core_site_file(lua_State *L) {
+  lua_pushstring(L, site_file_name((Site){luaL_checkinteger(L, 1), luaL_checkinteger(L, 2)}));
+  return 1;
+}
+
 void open_trace(lua_State *L) {
-  luaL_setfuncs(L, (luaL_Reg[]){{"trace", core_trace}, {"take_trace", core_take_trace}, {NULL, NULL}}, 0);
+  static const luaL_Reg functions[] = {
+      {"trace", core_trace}, {"take_trace", core_take_trace}, {"site_file", core_site_file}, {NULL, NULL}};
+  luaL_setfuncs(L, functions, 0);
 }

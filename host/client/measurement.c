@@ -5,9 +5,13 @@
 
 #include <string.h>
 
+enum { MOST_EXPLAINED = 10000 };
+
 bool measurement_begin(Measurement *measurement, Device *device) {
   Checkpoint *checkpoint = measurement->checkpoint;
   if (!recording_allows(&device->recording, "calls gpu.bench")) return false;
+  if (measurement->method.explains && device->is_tracing)
+    return fail(FAILURE_ERROR, "work cannot be explained during a trace, since both need the profiler");
   if (!link_sync(device) || !link_post(device, MAKE_REQUEST(RECORDING, .on = true))) return false;
   device->recording = (Recording){.is_on = true, .generation = device->generation};
   checkpoint->device = device;
@@ -27,6 +31,9 @@ bool measurement_take(Measurement *measurement, const char *const *counters) {
   Device *device = measurement->checkpoint->device;
   Method *method = &measurement->method;
   if (!check_recording(device) || !builtins_load_tools(device)) return false;
+  if (method->explains && device->recording.operations > MOST_EXPLAINED)
+    return fail(FAILURE_ERROR, "at most %d operations can be explained at once; give one step of the loop",
+                MOST_EXPLAINED);
   Bytes names = {0};
   for (; counters[method->counter_count]; method->counter_count++)
     bytes_append(&names, counters[method->counter_count], strlen(counters[method->counter_count]) + 1);

@@ -7,7 +7,7 @@ typedef struct {
   Method method;
   Checkpoint *checkpoint; // which holds the device's memory too only if the method keeps one
   Measured measured;
-  Bytes samples; // of double
+  Bytes samples; // of double; and then the evidence, if the method explains
 } Measurement;
 
 // Work is recorded from now on. measurement_end must follow, even if this fails.

@@ -64,6 +64,7 @@ typedef struct {
   StoppingRule rule;
   uint32_t counter_count;
   bool energy;
+  bool explains;         // the counters are then read for each kernel
   bool keeps_checkpoint; // from before the work
   bool keeps_outputs;    // those of different runs that differ, in that checkpoint
   bool counts_fresh;     // what the work writes of fresh buffers
@@ -91,6 +92,7 @@ typedef struct {
   uint32_t kind; // REQUEST_LAUNCH, REQUEST_COPY or REQUEST_FILL
   uint32_t name; // an offset in the names, which follow the last record
   uint32_t stream, grid[3], block[3];
+  uint32_t registers, shared; // of a thread, and bytes of a block; 0 if unknown
   Site site;
 } TraceRecord;
 

@@ -186,7 +186,8 @@ typedef struct {
   uint64_t steps;
 } LoopBegin;
 
-// Times the recorded work. It attaches the counters' names, each ending with NUL, and its reply the samples.
+// Times the recorded work. It attaches the counters' names, each ending with NUL, and its reply the samples,
+// followed by the evidence if the method explains.
 typedef struct {
   Request head;
   Method method;

@@ -2,6 +2,8 @@
 #pragma once
 #include "host/protocol/requests.h"
 
+#include <jansson.h>
+
 // For a device that runs behind the host: without these, work is simply submitted again.
 typedef struct {
   // With `stamp_events`, the script's events get their times from the graph too.
@@ -21,6 +23,16 @@ typedef struct {
   void *context;
 } Pass;
 
+// What gpu.explain wants to see of some work.
+typedef struct {
+  Pass pass;
+  double seconds;       // that one run takes
+  size_t launches;      // of kernels, in one run
+  bool may_patch;       // the code, so that it counts
+  const char *counters; // their names, each ending with NUL
+  size_t counter_count;
+} Inspection;
+
 // For a device that host functions can queue work on.
 typedef struct {
   // Before the first library is loaded.
@@ -37,6 +49,8 @@ typedef struct {
   bool (*release_cache)(void);
   // `names` follow one another, each ending with NUL.
   bool (*count)(const char *names, size_t count, const Pass *pass, double *values);
+  // Adds fields to `evidence`, and appends the cubins that those list.
+  bool (*inspect)(const Inspection *inspection, json_t *evidence, Bytes *cubins);
   // Of an idle device: removes what traces and counters left in the driver, which slows launches.
   bool (*withdraw)(void);
   void (*watch)(bool on);

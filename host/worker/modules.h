@@ -14,6 +14,7 @@ typedef struct {
   Traits traits;
   bool is_builtin, has_suspect_parameter, is_host;
   uint32_t parameter_count;
+  uint32_t name; // from trace_name
   Parameter parameters[];
 } Function;
 

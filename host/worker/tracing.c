@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static Bytes names;
+static Bytes names; // each is followed by its symbol
 
 uint32_t trace_name(const char *symbol) {
   static json_t *offsets;
@@ -16,10 +16,15 @@ uint32_t trace_name(const char *symbol) {
   uint32_t offset = names.size;
   char *name = names_as_written(symbol);
   bytes_append(&names, name, strlen(name) + 1);
+  bytes_append(&names, symbol, strlen(symbol) + 1);
   free(name);
   json_object_set_new(offsets, symbol, json_integer(offset));
   return offset;
 }
+
+const char *trace_name_at(uint32_t name) { return names.data + name; }
+
+const char *trace_symbol_at(uint32_t name) { return strchr(trace_name_at(name), 0) + 1; }
 
 TraceRecord trace_record_of(const Request *work) {
   TraceRecord record = {.kind = work->kind, .site = work->site};

@@ -3,6 +3,7 @@
 
 #include "host/base/process.h"
 #include "host/worker/cuda/descriptors.h"
+#include "host/worker/cuda/explain/inspect.h"
 #include "host/worker/cuda/habits.h"
 #include "host/worker/cuda/sensors.h"
 #include "host/worker/cuda/streams.h"
@@ -219,7 +220,7 @@ const Backend cuda_backend = {
     .elapsed = streams_elapsed,
     .trace = trace_enable,
     .take_trace = trace_take,
-    .sensors = &(const Sensors){release_cache, counters_collect, profiler_withdraw, monitor_watch,
+    .sensors = &(const Sensors){release_cache, counters_collect, inspect, profiler_withdraw, monitor_watch,
                                 monitor_conditions, monitor_energy},
     .hosting = &(const Hosting){streams_admit_host_calls, module_of, habits_study},
     .replay = &(const Replay){graph_build, graph_launch, graph_destroy, gate_close, gate_open},

@@ -1,10 +1,11 @@
-// CUPTI's range profiler, with the work as one range that is replayed until every counter has been read.
+// CUPTI's range profiler. The work is replayed until every counter has been read.
 #include "host/worker/cuda/cupti.h"
 #include "host/worker/cuda/sensors.h"
 
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
+#include <math.h>
 #include <string.h>
 
 // clang-format off
@@ -14,64 +15,98 @@
   X(cuptiProfilerHostGetConfigImageSize) X(cuptiProfilerHostGetConfigImage) X(cuptiProfilerHostEvaluateToGpuValues) \
   X(cuptiRangeProfilerEnable) X(cuptiRangeProfilerDisable) X(cuptiRangeProfilerGetCounterDataSize) \
   X(cuptiRangeProfilerCounterDataImageInitialize) X(cuptiRangeProfilerSetConfig) X(cuptiRangeProfilerStart) \
-  X(cuptiRangeProfilerStop) X(cuptiRangeProfilerPushRange) X(cuptiRangeProfilerPopRange) X(cuptiRangeProfilerDecodeData)
+  X(cuptiRangeProfilerStop) X(cuptiRangeProfilerPushRange) X(cuptiRangeProfilerPopRange) X(cuptiRangeProfilerDecodeData) \
+  X(cuptiRangeProfilerGetCounterDataInfo)
 // clang-format on
 
 static struct { FUNCTIONS(LIBRARY_FIELD) } api;
 
-// Every function takes one struct, which begins with its own size.
-#define PARAMETERS(TYPE, ...) ((TYPE){.structSize = TYPE##_STRUCT_SIZE, __VA_ARGS__})
+typedef struct {
+  const char *names;
+  size_t count;
+  const Pass *pass;
+  size_t kernels; // how many get a range of their own; with 0, the work is one range
+} Wanted;
 
 // Working out the passes takes long, so it is kept for the next point of the sweep.
 static struct {
   Bytes names, image;
-  const char *metrics[MOST_COUNTERS];
+  bool is_by_kernel;
+  const char *metrics[MOST_COUNTERS]; // those that this GPU has,
+  size_t places[MOST_COUNTERS];       // and where they are among the names
   size_t count;
   CUpti_Profiler_Host_Object *host;
 } setup;
 
-static bool start_host(CUcontext context) {
-  static Bytes availability;
+static bool start_host_with(uint8_t *availability) {
   __auto_type chip = PARAMETERS(CUpti_Device_GetChipName_Params, .deviceIndex = chosen.ordinal);
-  __auto_type available = PARAMETERS(CUpti_Profiler_GetCounterAvailability_Params, .ctx = context);
-  if (!CUPTI(cuptiDeviceGetChipName, &chip) || !CUPTI(cuptiProfilerGetCounterAvailability, &available))
-    return false;
-  bytes_clear(&availability);
-  available.pCounterAvailabilityImage = bytes_extend(&availability, available.counterAvailabilityImageSize);
-  __auto_type host = PARAMETERS(
-      CUpti_Profiler_Host_Initialize_Params, .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER,
-      .pChipName = chip.pChipName, .pCounterAvailabilityImage = available.pCounterAvailabilityImage);
-  if (!CUPTI(cuptiProfilerGetCounterAvailability, &available) || !CUPTI(cuptiProfilerHostInitialize, &host))
-    return false;
+  if (!CUPTI(cuptiDeviceGetChipName, &chip)) return false;
+  __auto_type host =
+      PARAMETERS(CUpti_Profiler_Host_Initialize_Params, .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER,
+                 .pChipName = chip.pChipName, .pCounterAvailabilityImage = availability);
+  if (!CUPTI(cuptiProfilerHostInitialize, &host)) return false;
   setup.host = host.pHostObject;
   return true;
 }
 
-static bool configure(CUcontext context, const char *names, size_t count) {
-  size_t bytes = 0;
-  for (size_t i = 0; i < count; i++) bytes += strlen(names + bytes) + 1;
-  if (setup.image.size && bytes == setup.names.size && memcmp(names, setup.names.data, bytes) == 0)
-    return true;
-  CUpti_Profiler_Host_Object *old = setup.host;
-  setup.host = NULL;
-  bytes_clear(&setup.image);
-  bytes_clear(&setup.names);
-  bytes_append(&setup.names, names, bytes);
-  if (old && !CUPTI(cuptiProfilerHostDeinitialize,
-                    &PARAMETERS(CUpti_Profiler_Host_Deinitialize_Params, .pHostObject = old)))
-    return false;
-  if (!start_host(context)) return false;
-  const char *name = setup.names.data;
-  for (setup.count = 0; setup.count < count; name += strlen(name) + 1) {
-    setup.metrics[setup.count++] = name;
-    if (!CUPTI(cuptiProfilerHostConfigAddMetrics,
+// Asking which counters are available takes a tenth of a second, so explanations first try without.
+static bool start_host(CUcontext context) {
+  static Bytes availability;
+  if (setup.is_by_kernel && !chosen.is_mig && start_host_with(NULL)) return true;
+  __auto_type available = PARAMETERS(CUpti_Profiler_GetCounterAvailability_Params, .ctx = context);
+  if (!CUPTI(cuptiProfilerGetCounterAvailability, &available)) return false;
+  bytes_clear(&availability);
+  available.pCounterAvailabilityImage = bytes_extend(&availability, available.counterAvailabilityImageSize);
+  return CUPTI(cuptiProfilerGetCounterAvailability, &available) &&
+         start_host_with(available.pCounterAvailabilityImage);
+}
+
+static bool add_together(const char **names, size_t count) {
+  return CUPTI(cuptiProfilerHostConfigAddMetrics,
                &PARAMETERS(CUpti_Profiler_Host_ConfigAddMetrics_Params, .pHostObject = setup.host,
-                           .ppMetricNames = &name, .numMetrics = 1)))
+                           .ppMetricNames = names, .numMetrics = count));
+}
+
+// Those that are added together share passes. Only if that fails is each tried alone.
+static bool add_metrics(size_t count) {
+  const char *name = setup.names.data;
+  for (setup.count = 0; setup.count < count; setup.count++, name += strlen(name) + 1) {
+    setup.places[setup.count] = setup.count;
+    setup.metrics[setup.count] = name;
+  }
+  if (add_together(setup.metrics, count)) return true;
+  setup.count = 0;
+  for (size_t place = 0; place < count; place++) {
+    name = setup.metrics[place];
+    if (add_together(&name, 1)) {
+      setup.places[setup.count] = place;
+      setup.metrics[setup.count++] = name;
+    } else if (!setup.is_by_kernel) {
       return fail(FAILURE_ERROR,
                   "this GPU has no counter '%s'; `ncu --query-metrics` lists them, and most need an ending "
                   "such as .sum",
                   name);
+    }
   }
+  return true;
+}
+
+static bool configure(CUcontext context, const Wanted *wanted) {
+  size_t bytes = 0;
+  for (size_t i = 0; i < wanted->count; i++) bytes += strlen(wanted->names + bytes) + 1;
+  bool has_names =
+      setup.image.size && bytes == setup.names.size && memcmp(wanted->names, setup.names.data, bytes) == 0;
+  if (has_names && setup.is_by_kernel == (wanted->kernels > 0)) return true;
+  CUpti_Profiler_Host_Object *old = setup.host;
+  setup.host = NULL;
+  setup.is_by_kernel = wanted->kernels > 0;
+  bytes_clear(&setup.image);
+  bytes_clear(&setup.names);
+  bytes_append(&setup.names, wanted->names, bytes);
+  if (old && !CUPTI(cuptiProfilerHostDeinitialize,
+                    &PARAMETERS(CUpti_Profiler_Host_Deinitialize_Params, .pHostObject = old)))
+    return false;
+  if (!start_host(context) || !add_metrics(wanted->count)) return false;
   __auto_type size = PARAMETERS(CUpti_Profiler_Host_GetConfigImageSize_Params, .pHostObject = setup.host);
   bool ok = CUPTI(cuptiProfilerHostGetConfigImageSize, &size) &&
             CUPTI(cuptiProfilerHostGetConfigImage,
@@ -85,9 +120,11 @@ static bool configure(CUcontext context, const char *names, size_t count) {
 #define ON_PROFILER(action, ...)                                                                             \
   PARAMETERS(CUpti_RangeProfiler_##action##_Params, .pRangeProfilerObject = profiler, __VA_ARGS__)
 
-static bool prepare_data(CUpti_RangeProfiler_Object *profiler, Bytes *data) {
+static size_t range_count(const Wanted *wanted) { return wanted->kernels ? wanted->kernels : 1; }
+
+static bool prepare_data(CUpti_RangeProfiler_Object *profiler, size_t ranges, Bytes *data) {
   __auto_type size = ON_PROFILER(GetCounterDataSize, .pMetricNames = setup.metrics, .numMetrics = setup.count,
-                                 .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1);
+                                 .maxNumOfRanges = ranges, .maxNumRangeTreeNodes = ranges);
   if (!CUPTI(cuptiRangeProfilerGetCounterDataSize, &size)) return false;
   uint8_t *image = memset(bytes_extend(data, size.counterDataSize), 0, size.counterDataSize);
   return CUPTI(
@@ -95,48 +132,91 @@ static bool prepare_data(CUpti_RangeProfiler_Object *profiler, Bytes *data) {
       &ON_PROFILER(CounterDataImage_Initialize, .counterDataSize = data->size, .pCounterData = image));
 }
 
-static bool run_passes(CUpti_RangeProfiler_Object *profiler, const Pass *pass, Bytes *data) {
+static bool run_in_ranges(CUpti_RangeProfiler_Object *profiler, const Wanted *wanted) {
+  const Pass *pass = wanted->pass;
+  if (wanted->kernels) return pass->run(pass->context);
+  return CUPTI(cuptiRangeProfilerPushRange, &ON_PROFILER(PushRange, .pRangeName = "work")) &&
+         pass->run(pass->context) && CUPTI(cuptiRangeProfilerPopRange, &ON_PROFILER(PopRange));
+}
+
+static bool run_passes(CUpti_RangeProfiler_Object *profiler, const Wanted *wanted, Bytes *data) {
+  const Pass *pass = wanted->pass;
+  __auto_type config =
+      ON_PROFILER(SetConfig, .configSize = setup.image.size, .pConfig = (uint8_t *)setup.image.data,
+                  .counterDataImageSize = data->size, .pCounterDataImage = (uint8_t *)data->data,
+                  .range = wanted->kernels ? CUPTI_AutoRange : CUPTI_UserRange,
+                  .replayMode = CUPTI_UserReplay, .maxRangesPerPass = range_count(wanted),
+                  .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1);
+  if (!CUPTI(cuptiRangeProfilerSetConfig, &config)) return false;
   __auto_type stop = ON_PROFILER(Stop, .targetNestingLevel = 1);
   while (!stop.isAllPassSubmitted) {
-    __auto_type config =
-        ON_PROFILER(SetConfig, .configSize = setup.image.size, .pConfig = (uint8_t *)setup.image.data,
-                    .counterDataImageSize = data->size, .pCounterDataImage = (uint8_t *)data->data,
-                    .range = CUPTI_UserRange, .replayMode = CUPTI_UserReplay, .maxRangesPerPass = 1,
-                    .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1);
-    if (!stop.passIndex && !CUPTI(cuptiRangeProfilerSetConfig, &config)) return false;
-    if (!pass->prepare(pass->context) || !CUPTI(cuptiRangeProfilerStart, &ON_PROFILER(Start)) ||
-        !CUPTI(cuptiRangeProfilerPushRange, &ON_PROFILER(PushRange, .pRangeName = "work")) ||
-        !pass->run(pass->context) || !CUPTI(cuptiRangeProfilerPopRange, &ON_PROFILER(PopRange)) ||
-        !CUPTI(cuptiRangeProfilerStop, &stop))
-      return false;
+    if (!pass->prepare(pass->context) || !CUPTI(cuptiRangeProfilerStart, &ON_PROFILER(Start))) return false;
+    if (!run_in_ranges(profiler, wanted) || !CUPTI(cuptiRangeProfilerStop, &stop)) return false;
   }
   return CUPTI(cuptiRangeProfilerDecodeData, &ON_PROFILER(DecodeData));
 }
 
-static bool collect(const char *names, size_t count, const Pass *pass, double *values) {
+static bool collect(const Wanted *wanted, Bytes *data) {
   __auto_type enable = PARAMETERS(CUpti_RangeProfiler_Enable_Params);
   if (!CUPTI(cuptiProfilerInitialize, &PARAMETERS(CUpti_Profiler_Initialize_Params)) ||
-      !CU(cuCtxGetCurrent, &enable.ctx) || !configure(enable.ctx, names, count) ||
+      !CU(cuCtxGetCurrent, &enable.ctx) || !configure(enable.ctx, wanted) ||
       !CUPTI(cuptiRangeProfilerEnable, &enable))
     return false;
   CUpti_RangeProfiler_Object *profiler = enable.pRangeProfilerObject;
-  Bytes data = {0};
-  bool ok = prepare_data(profiler, &data) && run_passes(profiler, pass, &data) &&
-            CUPTI(cuptiProfilerHostEvaluateToGpuValues,
-                  &PARAMETERS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, .pHostObject = setup.host,
-                              .pCounterDataImage = (uint8_t *)data.data, .counterDataImageSize = data.size,
-                              .ppMetricNames = setup.metrics, .numMetrics = count, .pMetricValues = values));
-  ok = AND_CLEAN_UP(ok, CUPTI(cuptiRangeProfilerDisable, &ON_PROFILER(Disable)));
-  bytes_free(&data);
-  return ok;
+  bool ok = prepare_data(profiler, range_count(wanted), data) && run_passes(profiler, wanted, data);
+  return AND_CLEAN_UP(ok, CUPTI(cuptiRangeProfilerDisable, &ON_PROFILER(Disable)));
+}
+
+static bool evaluate(const Bytes *data, size_t range, double *values) {
+  return CUPTI(cuptiProfilerHostEvaluateToGpuValues,
+               &PARAMETERS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, .pHostObject = setup.host,
+                           .pCounterDataImage = (uint8_t *)data->data, .counterDataImageSize = data->size,
+                           .rangeIndex = range, .ppMetricNames = setup.metrics, .numMetrics = setup.count,
+                           .pMetricValues = values));
 }
 
 static void ignore_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
   (void)unused, (void)domain, (void)id, (void)data;
 }
 
+static const char *const symbols[] = {FUNCTIONS(LIBRARY_SYMBOL)};
+
 bool counters_collect(const char *names, size_t count, const Pass *pass, double *values) {
-  static const char *const symbols[] = {FUNCTIONS(LIBRARY_SYMBOL)};
-  return cupti_attach(symbols, COUNT_OF(symbols), &api, ignore_call) &&
-         cupti_detach(collect(names, count, pass, values) && CU(cuCtxSynchronize));
+  Bytes data = {0};
+  if (!cupti_attach(symbols, COUNT_OF(symbols), &api, ignore_call)) return false;
+  bool ok = collect(&(Wanted){names, count, pass, 0}, &data) && evaluate(&data, 0, values);
+  bytes_free(&data);
+  return cupti_detach(ok && CU(cuCtxSynchronize));
+}
+
+static bool add_rows(const Wanted *wanted, const Bytes *data, json_t *rows) {
+  __auto_type info =
+      PARAMETERS(CUpti_RangeProfiler_GetCounterDataInfo_Params, .pCounterDataImage = (uint8_t *)data->data,
+                 .counterDataImageSize = data->size);
+  if (!CUPTI(cuptiRangeProfilerGetCounterDataInfo, &info)) return false;
+  if (info.numTotalRanges != wanted->kernels)
+    return fail(FAILURE_ERROR, "the profiler has counters for %zu launches of %zu", info.numTotalRanges,
+                wanted->kernels);
+  for (size_t range = 0; range < wanted->kernels; range++) {
+    double values[MOST_COUNTERS];
+    if (!evaluate(data, range, values)) return false;
+    json_t *row = must(json_array());
+    for (size_t i = 0; i < wanted->count; i++) json_array_append_new(row, json_null());
+    for (size_t i = 0; i < setup.count; i++) {
+      if (isfinite(values[i])) json_array_set_new(row, setup.places[i], json_real(values[i]));
+    }
+    json_array_append_new(rows, row);
+  }
+  return true;
+}
+
+bool counters_by_kernel(const Inspection *inspection, json_t *rows) {
+  enum { MOST_KERNELS = 256 };
+  Wanted wanted = {inspection->counters, inspection->counter_count, &inspection->pass,
+                   inspection->launches < MOST_KERNELS ? inspection->launches : MOST_KERNELS};
+  Bytes data = {0};
+  bool ok = cupti_load(symbols, COUNT_OF(symbols), &api) && collect(&wanted, &data) &&
+            add_rows(&wanted, &data, rows);
+  bytes_free(&data);
+  return ok;
 }

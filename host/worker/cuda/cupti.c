@@ -12,7 +12,7 @@ static CUpti_SubscriberHandle subscriber;
 static int users; // counters can be taken during a trace
 static bool lingers;
 
-static bool load(const char *const *symbols, size_t count, void *functions) {
+bool cupti_load(const char *const *symbols, size_t count, void *functions) {
   static const char *const own[] = {FUNCTIONS(LIBRARY_SYMBOL)};
   char *found = toolkit_library("libcupti");
   const char *path = found ? found : "libcupti.so";
@@ -25,7 +25,8 @@ static bool load(const char *const *symbols, size_t count, void *functions) {
 // Counters need no subscriber, but after cuptiFinalize the profiler does not start without one.
 CUpti_SubscriberHandle cupti_attach(const char *const *symbols, size_t count, void *functions,
                                     CUpti_CallbackFunc callback) {
-  if (!load(symbols, count, functions) || (!users && !CUPTI(cuptiSubscribe, &subscriber, callback, NULL)))
+  if (!cupti_load(symbols, count, functions) ||
+      (!users && !CUPTI(cuptiSubscribe, &subscriber, callback, NULL)))
     return NULL;
   users++;
   lingers = true;

@@ -5,7 +5,8 @@
 
 #include <cupti_callbacks.h>
 
-// NULL on failure. The callback is that of the outermost attach.
+bool cupti_load(const char *const *symbols, size_t count, void *functions);
+// Loads them too. NULL on failure. The callback is that of the outermost attach.
 CUpti_SubscriberHandle cupti_attach(const char *const *symbols, size_t count, void *functions,
                                     CUpti_CallbackFunc callback);
 // With the device idle. While attached, even unused, CUPTI slows every launch. Unless `ok`, it keeps the
@@ -13,5 +14,7 @@ CUpti_SubscriberHandle cupti_attach(const char *const *symbols, size_t count, vo
 bool cupti_detach(bool ok);
 bool cupti_checked(CUptiResult status, const char *call);
 
+// Most of its functions take one struct, which begins with its own size.
+#define PARAMETERS(TYPE, ...) ((TYPE){.structSize = TYPE##_STRUCT_SIZE, __VA_ARGS__})
 // For a struct of functions called `api`.
 #define CUPTI(function, ...) cupti_checked(api.function(__VA_ARGS__), #function)

@@ -105,6 +105,8 @@ static Activity read_activity(const CUpti_Activity *record) {
   const CUpti_ActivityKernel9 *kernel = (const CUpti_ActivityKernel9 *)record;
   Activity activity = ACTIVITY_OF(kernel, REQUEST_LAUNCH);
   activity.symbol = kernel->name;
+  activity.record.registers = kernel->registersPerThread;
+  activity.record.shared = kernel->staticSharedMemory + kernel->dynamicSharedMemory;
   memcpy(activity.record.grid, (int32_t[]){kernel->gridX, kernel->gridY, kernel->gridZ},
          sizeof activity.record.grid);
   memcpy(activity.record.block, (int32_t[]){kernel->blockX, kernel->blockY, kernel->blockZ},

@@ -30,7 +30,7 @@ typedef struct {
   Plan plan;
   Sampler sampler;
   double first_seconds; // that the first run took, by the host's clock
-  Bytes samples;
+  Bytes samples;        // and then the evidence, if it is asked for
   Measured measured;
 } Measurement;
 
@@ -141,6 +141,9 @@ static bool read_sensors(Measurement *measurement) {
   const Method *method = measurement->method;
   Measured *measured = &measurement->measured;
   Sampler *sampler = &measurement->sampler;
+  if (method->explains)
+    return sensors_explain(sampler, measurement->work, method->counter_count, measured->summary.median,
+                           &measurement->samples);
   if (method->counter_count &&
       !sensors_count(sampler, measurement->work, method->counter_count, measured->counters))
     return false;

@@ -1,5 +1,6 @@
 #include "host/worker/measure/sensors.h"
 
+#include "host/worker/measure/evidence.h"
 #include "host/worker/memory/clearing.h"
 #include "host/worker/submit.h"
 
@@ -38,4 +39,14 @@ bool sensors_count(Sampler *sampler, Work work, size_t count, double *values) {
   if (!backend->sensors) return fail(FAILURE_ERROR, "reading counters needs a GPU");
   const Bytes *names = request_attachment();
   return names && backend->sensors->count(names->data, count, &pass, values);
+}
+
+bool sensors_explain(Sampler *sampler, Work work, size_t count, double seconds, Bytes *evidence) {
+  const Bytes *names = request_attachment();
+  if (!names) return false;
+  Inspection inspection = {.pass = {prepare_pass, run_pass, &(Counted){sampler, work}},
+                           .seconds = seconds,
+                           .counters = names->data,
+                           .counter_count = count};
+  return evidence_gather(work, &inspection, evidence);
 }

@@ -4,6 +4,7 @@
 #include "host/worker/host_functions.h"
 #include "host/worker/memory/vigil.h"
 #include "host/worker/shared_objects.h"
+#include "host/worker/tracing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -62,8 +63,13 @@ bool serve_function(const FunctionLookup *request) {
   int max_threads = 0;
   if (!look_up(module, request, attached->data + table_bytes, &native, &max_threads)) return false;
   Function *function = must(malloc(sizeof *function + table_bytes));
-  *function = (Function){native, module,           request->traits,         request->is_builtin,
-                         false,  request->is_host, request->parameter_count};
+  *function = (Function){native,
+                         module,
+                         request->traits,
+                         request->is_builtin,
+                         .is_host = request->is_host,
+                         .parameter_count = request->parameter_count};
+  function->name = trace_name(attached->data + table_bytes);
   memcpy(function->parameters, attached->data, table_bytes);
   for (uint32_t i = 0; i < function->parameter_count; i++)
     function->has_suspect_parameter |= function->parameters[i].is_suspect;

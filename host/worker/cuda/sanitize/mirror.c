@@ -181,6 +181,11 @@ static bool refuse_counters(const char *names, size_t count, const Pass *pass, d
   return fail(FAILURE_ERROR, "counters cannot be taken under --sanitize");
 }
 
+static bool refuse_inspection(const Inspection *inspection, json_t *evidence, Bytes *cubins) {
+  (void)evidence, (void)cubins;
+  return refuse_counters(inspection->counters, inspection->counter_count, &inspection->pass, NULL);
+}
+
 static bool refuse_trace(bool on) {
   return !on || fail(FAILURE_ERROR, "traces cannot be taken under --sanitize");
 }
@@ -191,6 +196,7 @@ const Backend *mirror_backend(void) {
   sensors = *gpu->sensors;
   sensors.conditions = conditions;
   sensors.count = refuse_counters;
+  sensors.inspect = refuse_inspection;
   mirror = *gpu;
   mirror.describe = describe;
   mirror.open = open_all;
