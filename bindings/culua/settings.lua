@@ -14,6 +14,7 @@ local core = require "culua.core"
 ---@field split? Split what `--shard auto` made the shard from
 ---@field is_part? boolean one of the processes of --devices
 ---@field sanitize? boolean
+---@field explain? boolean
 ---@field trace_file? string
 ---@field folder? string the script's, absolute
 ---@field root? string where `culua rerun` has unpacked the files that had absolute paths

@@ -124,6 +124,16 @@ function units.duration(seconds)
   return show(seconds) .. " " .. unit
 end
 
+---@param value number
+---@param unit? string "%" for a share
+---@return string with three digits and a prefix, as "12.3 MB" or "4.10 k"
+function units.amount(value, unit)
+  if unit == "%" then return ("%.0f%%"):format(100 * value) end
+  local show, name = units.column(math.max(math.abs(value), 1), units.prefixed(unit or ""))
+  local digits = math.abs(value) < 1000 and value % 1 == 0 and ("%.0f"):format(value) or show(value)
+  return name == "" and digits or digits .. " " .. name
+end
+
 ---@param share number
 ---@return string
 function units.percent(share) return ("%.1f%%"):format(100 * share) end

@@ -12,6 +12,8 @@ local ALL = {
   "compiling",
   "overhead",
   "profiling",
+  "explaining",
+  "causes",
   "comparing",
   "tuning",
   "shipping",

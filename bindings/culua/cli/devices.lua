@@ -58,6 +58,7 @@ local function command_line(given, device, shard, path)
   end
   words[#words + 1] = settings.split and "--split=" .. core.encode(settings.split)
   words[#words + 1] = given.sanitize and "--sanitize" or nil
+  words[#words + 1] = given.explain and "--explain" or nil
   util.append(words, { "--", table.unpack(given.script) })
   return "exec " .. table.concat(util.map(words, function(word) return "'" .. word:gsub("'", "'\\''") .. "'" end), " ")
 end

@@ -30,6 +30,7 @@ local command = {}
 ---@field resume? boolean
 ---@field list? boolean
 ---@field sanitize? boolean
+---@field explain? boolean
 ---@field part? boolean
 ---@field version? boolean
 ---@field help? boolean
@@ -66,6 +67,7 @@ function command.declare(parser)
   parser:option("--devices", "Split each sweep over these GPUs, which run at once."):argname "0,1|all"
   parser:option("--shard", "Run every N-th point; auto takes I and N from Slurm or MPI."):argname "I/N|auto"
   parser:flag("--sanitize", "Find stray accesses, races, reads of unwritten memory and bad barriers.")
+  parser:flag("--explain", "Say why the best row of each group takes its time.")
   parser:option("--trace", "Write the script's timeline, for Perfetto."):argname "FILE.json"
   parser:flag("--part", "Be one of the processes of --devices."):hidden(true)
   parser:option("--split", "What --shard auto found, for such a process."):hidden(true)
@@ -106,6 +108,9 @@ local function check_combination(given)
   if given.trace and (given.sanitize or given.devices) then
     util.usage "--trace cannot be used with --sanitize or --devices"
   end
+  if given.explain and (given.sanitize or given.trace) then
+    util.usage "--explain cannot be used with --sanitize or --trace"
+  end
 end
 
 ---@param given RunLine
@@ -113,7 +118,7 @@ end
 local function choices_of(given)
   local function convert(...) return require("culua.gpu.params").convert(...) end -- most runs need not load it
   ---@type Choices
-  local choices = { list = given.list, sanitize = given.sanitize, is_part = given.part }
+  local choices = { list = given.list, sanitize = given.sanitize, explain = given.explain, is_part = given.part }
   choices.sets, choices.axes = assignments(given.set, "--set"), assignments(given.axis, "--axis")
   choices.seed = given.seed and convert(given.seed, 1, "--seed")
   choices.timeout = given.timeout and convert(given.timeout, 0.5, "--timeout")

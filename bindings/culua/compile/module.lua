@@ -78,6 +78,9 @@ end)
 local Module = { __name = "module" }
 Module.__index = Module
 
+---@type table<Module, true> weak. Their kernels may run without the script's launching them.
+Module.with_host_functions = setmetatable({}, { __mode = "k" })
+
 ---@param build Build
 ---@return Module
 function Module.load(build)
@@ -224,6 +227,7 @@ function Module:host(name)
   check_call(self, name, "host")
   self.found_hosts[name] = self.found_hosts[name]
     or require("culua.compile.host").find(self.build, self.image, name, matching)
+  Module.with_host_functions[self] = true
   return self.found_hosts[name]
 end
 

@@ -14,6 +14,12 @@ source.STRING_NAME = "<kernel>"
 
 local LARGEST_SOURCE = 64 << 20
 
+-- Nsight Compute sets this in what it runs.
+local IS_UNDER_NCU = os.getenv "NV_COMPUTE_PROFILER_PERFWORKS_DIR" ~= nil
+
+---@return boolean whether a tool will tell of the code by its lines
+local function needs_lines() return settings.sanitize or IS_UNDER_NCU end
+
 local File = { __name = "source" }
 function File:__tostring() return self.text end
 
@@ -89,13 +95,13 @@ local function add_flags(list, job)
   architectures.apply(for_architecture, job)
 end
 
----Asserts and the sanitizer take their line numbers from the compiler, so it is told the script's.
+---Asserts, the sanitizer and ncu take their line numbers from the compiler, so it is told the script's.
 ---Otherwise it is not, or editing the lines above a kernel would miss the cache.
 ---@param text string
 ---@return string
 local function with_script_lines(text)
   local assert_at = text:find "%f[%w_]assert%s*%("
-  if not assert_at and not settings.sanitize then return text end
+  if not assert_at and not needs_lines() then return text end
   local _, lines_before = text:sub(1, assert_at or #text // 2):gsub("\n", "")
   local file, line = inputs.find_line(text, lines_before + 1)
   if not file or line <= lines_before then return require("culua.compile.template").with_script_lines(text) end
@@ -161,7 +167,7 @@ function source.job(given, options, what)
   end
   add_flags(flags.parse(util.check_strings(options.flags, "flags")), job)
   job.watch = settings.sanitize
-  if settings.sanitize then table.insert(job.flags, "-lineinfo") end
+  if needs_lines() then table.insert(job.flags, "-lineinfo") end
   for _, name in ipairs { options.name or "", table.unpack(util.check_strings(options.kernels, "kernels")) } do
     if name:find "<" and not util.index_of(job.instances, name) then table.insert(job.instances, name) end
   end

@@ -394,6 +394,85 @@ function gpu.bench(work, options) end
 ---@field counters? table<string, number> By the names asked for.
 ---@field energy? number Joules for one run.
 
+---Times `work` as `gpu.bench` does, and [says why](explaining.md) it takes that long. Given `other`, which starts from
+---the same memory and is undone, it says why they differ.
+---@param work fun()
+---@param other? fun()
+---@return gpu.Explanation
+function gpu.explain(work, other) end
+
+---It prints as one short screen.
+---@class gpu.Explanation
+---@field time number The bench's median.
+---@field bound? string "memory", "cache", "shared", "compute", "latency" or "launch". Without counters it may be unknown.
+---@field findings gpu.Finding[] The most costly first. Empty for work with nothing worth changing.
+---@field lines gpu.ExplainedLine[] Kernel by kernel, in the source's order. It prints as an annotated listing.
+---@field kernels gpu.ExplainedKernel[] The longest first. Copies and fills are among them.
+---@field flags string[] As in a measurement.
+---@field notes string[] What could not be seen, and the remedy.
+---@field is_complete boolean Whether there are no such gaps.
+---@field peak_bandwidth? number The device's.
+---@field other? gpu.Explanation Of the other work; the next three come with it.
+---@field differences? gpu.Difference[] What differs by over a tenth.
+---@field verdict? string How the times differ, and why.
+---@field decisive? gpu.Finding The finding of the slower work that accounts for the difference, if one does.
+
+---@class gpu.Finding
+---@field cause string One of the [causes](explaining.md#causes).
+---@field kernel string Its name.
+---@field cost? number The seconds that mending it may save. Without counters it is unknown.
+---@field file? string As in compiler errors: the script, for a kernel in a string, and for a cause that lies in the launch.
+---@field line? integer In that file.
+---@field source? string The line's text.
+---@field instruction? string Its offset and text, where the code has no lines.
+---@field evidence string In plain numbers.
+---@field advice string One thing to try.
+
+---@class gpu.ExplainedLine
+---@field kernel string Its name.
+---@field file? string As in a finding.
+---@field line? integer As in a finding.
+---@field source? string As in a finding.
+---@field instruction? string As in a finding.
+---@field share? number Of the work's time. Waiting for a result counts for the line that asked for it.
+---@field stalls table<string, number> Parts of that share, by Nsight Compute's names for the reasons.
+---@field instructions? integer How many its warps executed.
+---@field lanes? number The mean number of a warp's threads that took part.
+
+---@class gpu.ExplainedKernel
+---@field name string The kernel's, or "copy" or "fill".
+---@field launches integer In one run of the work.
+---@field time? number Of all those.
+---@field share? number Of the work's time.
+---@field bound? string As for the whole.
+---@field uses gpu.UnitUse[] The busiest first.
+---@field grid? integer[] Of its longest launch, like the next three.
+---@field block? integer[] As launched.
+---@field registers? integer For each thread.
+---@field shared? integer Bytes for each block.
+---@field occupancy? number The share of the warps that could be resident which were, while a multiprocessor had any.
+---@field lanes? number As for a line.
+---@field instructions? integer As for a line.
+---@field sectors? integer Of 32 bytes, that its instructions asked of global memory.
+---@field local_sectors? integer The same of local memory.
+---@field wavefronts? integer Passes through shared memory.
+---@field dram_bytes? number That DRAM read and wrote.
+---@field l2_bytes? number That passed through L2.
+---@field pipe? string Its busiest for arithmetic: "float", "double" or "tensor"; with none of those, "issue".
+---@field operations? number On that pipe. A multiply-add is two.
+---@field peak_operations? number A second, on that pipe.
+
+---@class gpu.UnitUse
+---@field unit string Such as "DRAM" or "the double pipe".
+---@field share number Of its peak.
+---@field amount? string What it did, as text.
+
+---@class gpu.Difference
+---@field what string Such as "DRAM traffic".
+---@field unit? string "B", or "%" for a share.
+---@field first number In the work.
+---@field second number In the other.
+
 ---Runs `work` once, whatever it does, and waits. `gpu` is the time between events around it, and `wall` the host's.
 ---@param work fun()
 ---@return { gpu: number, wall: number }
@@ -560,6 +639,11 @@ function Results:best(group) end
 ---@param options? { overwrite?: boolean }
 function Results:save(path, options) end
 
+---Runs the row's point again, and explains it in the sweep's mode. The row keeps the explanation, and so does `--out`.
+---@param row gpu.Row
+---@return gpu.Explanation
+function Results:explain(row) end
+
 ---Numbers, strings or booleans, by the names of their columns.
 ---@alias gpu.Metrics table<string, number|string|boolean|nil>
 
@@ -584,6 +668,7 @@ function Results:save(path, options) end
 ---@field graph? boolean As in a measurement.
 ---@field written? integer With no `check`: bytes that the work wrote, of those that `gpu.alloc` left unwritten.
 ---@field unwritten? integer The rest of those bytes.
+---@field explanation? gpu.Explanation From `--explain` or `results:explain`.
 ---@field launches? gpu.RowLaunch[] The kernels that `run` launched, unless there were more than 16. Equal lists are shared among rows.
 
 ---@class gpu.RowLaunch

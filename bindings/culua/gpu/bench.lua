@@ -34,6 +34,7 @@ end
 ---@field counters string[] as the script names them,
 ---@field metric_names string[] and as Nsight Compute does
 ---@field energy? true
+---@field explains? true the counters are read for each kernel, among other evidence
 ---@field undone? true the work is to be undone afterwards
 ---@field checked? true outputs that differ from run to run are to be kept
 
@@ -98,6 +99,7 @@ end
 
 ---@class Measured: gpu.Measurement with what only culua needs
 ---@field cached_bytes? integer at most, of one run's traffic
+---@field evidence? string
 ---@field written? integer
 ---@field unwritten? integer
 ---@field outputs integer how many different ones the runs gave,

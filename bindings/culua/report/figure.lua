@@ -29,6 +29,8 @@ local MOST_SERIES, MOST_UNASKED, MOST_HEAT_ROWS = 16, 10, 256
 ---@field order? number its value, if it is told by one number
 ---@field marks Mark[]
 ---@field at table<Scalar, Mark>
+---@field is_unmarked? boolean only its line is drawn
+---@field is_unjoined? boolean only its markers are
 
 ---@class Figure
 ---@field kind string

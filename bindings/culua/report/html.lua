@@ -1,7 +1,9 @@
 -- One self-contained page: winners, figures, sortable tables, and where the results came from.
 local Canvas = require "culua.report.canvas"
 local core = require "culua.core"
+local explanation = require "culua.report.explanation"
 local influence = require "culua.report.influence"
+local roofline = require "culua.report.roofline"
 local summary = require "culua.report.summary"
 local svg = require "culua.report.svg"
 local tabulate = require "culua.report.tabulate"
@@ -87,6 +89,25 @@ local function add_influences(results, influences, out)
   if #influences > 1 and #results.axes > 2 then out[#out + 1] = side_by_side(summary.profiles(influences), SMALL) end
 end
 
+---@param e gpu.Explanation
+---@param out string[]
+local function add_explanation(e, out)
+  local facts = #e.kernels == 1 and explanation.facts(e.kernels[1]) or {}
+  local headline = escape(explanation.headline(e))
+  out[#out + 1] = ("<p><strong>%s</strong><br>%s</p>\n"):format(headline, table.concat(util.map(facts, escape), "<br>"))
+  if #e.kernels > 1 then out[#out + 1] = html.table(explanation.kernels(e)) end
+  for _, finding in ipairs(e.findings) do
+    out[#out + 1] = ("<pre>%s</pre>\n"):format(escape(explanation.finding(finding, e)))
+  end
+  for _, note in ipairs(util.append({ explanation.all_clear(e) }, e.notes)) do
+    out[#out + 1] = ("<p>%s</p>\n"):format(escape(note))
+  end
+  out[#out + 1] = side_by_side { roofline(e) }
+  for _, listing in ipairs(explanation.listings(e.lines)) do
+    out[#out + 1] = ('<h3>%s</h3>\n<div class="listing">%s</div>\n'):format(escape(listing.heading[1]), html.table(listing))
+  end
+end
+
 ---@param results Results
 ---@param out string[]
 local function add_sweep(results, out)
@@ -99,6 +120,10 @@ local function add_sweep(results, out)
   if winners then
     local title = #winners.rows > 1 and "Winner of each group" or "Winner"
     out[#out + 1] = ('<h2>%s</h2>\n<div class="winners">%s</div>\n'):format(title, html.table(winners))
+  end
+  for _, row in ipairs(explanation.rows(results)) do
+    out[#out + 1] = ("<h2>Explanation %s</h2>\n"):format(escape(explanation.subject(results, row)))
+    add_explanation(row.explanation, out)
   end
   if #influences > 0 then add_influences(results, influences, out) end
   out[#out + 1] = side_by_side(summary.figures(results, influences))

@@ -18,7 +18,9 @@ local function render_one(name, results)
   if name == "json" or name == "t4" then return require("culua.report.exports")[name](results) end
   if name == "pivot" or name == "chart" then return require("culua.report.terminal_plots")[name](results) end
   local sheet, content = require "culua.report.sheet", require("culua.report.tabulate").sheet(results)
-  return name == "md" and sheet.markdown(content) or sheet.text(content, sheet.has_colour(io.stdout))
+  local text = name == "md" and sheet.markdown(content) or sheet.text(content, sheet.has_colour(io.stdout))
+  local explained = require("culua.report.explanation").of_sweep(results, name == "md" and "    " or "")
+  return explained == "" and text or text .. explained
 end
 
 ---@param name string

@@ -187,12 +187,12 @@ local function draw_series(frame, made, number, x, y)
     line.marks,
     function(mark) return { x = left + frame.width * x.share(mark.x), y = y_of(mark.y), mark = mark } end
   )
-  local is_line = made.kind == "lines" and not x.categories
+  local is_line = made.kind == "lines" and not x.categories and not line.is_unjoined
   if is_line then
     table.sort(spots, function(a, b) return a.x < b.x end)
     canvas:add('<polyline points="%s" %s/>', polyline(spots), style.line)
   end
-  if #spots > MOST_MARKERS and is_line and #made.lines == 1 then return end
+  if line.is_unmarked or #spots > MOST_MARKERS and is_line and #made.lines == 1 then return end
   if #spots > MOST_MARKERS then
     local path = thinned_markers(spots, is_line and frame.width / SPARSE_MARKERS or 3, is_line, style)
     return canvas:add('<path d="%s" %s/>', path, is_line and style.marker or style.marker .. ' opacity="0.6"')
@@ -221,8 +221,12 @@ local function draw_legend(frame, made, has_lines)
   canvas:text(left, TOP + 10, title, "start")
   for number, name in ipairs(names) do
     local style, at = style_of(number), TOP + 8 + LINE_HEIGHT * number
-    if has_lines then canvas:add('<path d="M%.1f %dh%d" %s/>', left, at, sample, style.line) end
-    canvas:add('<path d="M%.1f %d%s" %s/>', left + sample / 2, at, style.outline, style.marker)
+    if has_lines and not made.lines[number].is_unjoined then
+      canvas:add('<path d="M%.1f %dh%d" %s/>', left, at, sample, style.line)
+    end
+    if not made.lines[number].is_unmarked then
+      canvas:add('<path d="M%.1f %d%s" %s/>', left + sample / 2, at, style.outline, style.marker)
+    end
     canvas:text(left + sample + 6, at + 4.5, name, "start")
   end
   local width = math.max(Canvas.text_width { title }, sample + 6 + Canvas.text_width(names))

@@ -1,4 +1,5 @@
 -- Reads a results file, which docs/results.md describes. Nothing in it is trusted, or executed.
+local EXPLANATION = require "culua.results.explanation_shape"
 local Results = require "culua.results"
 local core = require "culua.core"
 local units = require "culua.units"
@@ -114,6 +115,7 @@ local SHAPES = {
     written = "number?",
     unwritten = "number?",
     launches = { "table", optional = true },
+    explanation = "table?",
     message = "string?",
     compiler = "string?",
     device = "string",
@@ -121,10 +123,12 @@ local SHAPES = {
   },
 }
 
+---@alias FieldShape string|{ [1]: string, optional?: true }
+
 local SCALAR = { number = true, string = true, boolean = true }
 
 ---Made once for each shape, since a file can have a million rows.
----@param shape string|{ [1]: string, optional?: true }
+---@param shape FieldShape
 ---@return fun(value: any): boolean?
 local function checker(shape)
   if shape == "integer" then return function(value) return math.type(value) == "integer" end end
@@ -228,6 +232,32 @@ local function is_launch(launch)
     and checker { "string" }(launch.options) == true
 end
 
+---@param value Json
+---@param fields table<string, FieldShape>
+---@return boolean
+local function has_fields(value, fields)
+  if type(value) ~= "table" then return false end
+  return not util.find(util.sorted_keys(fields), function(field) return not checker(fields[field])(value[field]) end)
+end
+
+---@param list Json[]
+---@param fields table<string, FieldShape>
+---@return boolean
+local function all_have(list, fields)
+  return not util.find(list, function(item) return not has_fields(item, fields) end)
+end
+
+---@param e Decoded
+---@return boolean
+local function is_explanation(e)
+  if not has_fields(e, EXPLANATION.whole) or #e.kernels == 0 or e.time <= 0 then return false end
+  if not all_have(e.kernels, EXPLANATION.kernel) then return false end
+  local function is_unsound(kernel) return not all_have(kernel.uses, EXPLANATION.use) end
+  return not util.find(e.kernels, is_unsound)
+    and all_have(e.findings, EXPLANATION.finding)
+    and all_have(e.lines, EXPLANATION.line)
+end
+
 ---@class Reading what a sweep needs while its rows are read
 ---@field positions table<AxisValue, any> of the rows, as a tree by their points
 ---@field forms table<Decoded, true> that have been found sound
@@ -252,6 +282,7 @@ local function check_form(row, results)
   if util.find(row.launches or {}, function(launch) return not is_launch(launch) end) then
     return "one of its launches is incomplete"
   end
+  if row.explanation and not is_explanation(row.explanation) then return "its explanation is incomplete" end
 end
 
 ---@param run Run

@@ -44,6 +44,9 @@ end
 ---@param state State
 local function finish(state)
   core.sync() -- work that the script never waited for may still fail
+  if settings.explain and state.sweeps_begun == 0 then
+    util.warn "--explain is for sweeps, and none ran; for other work, print(gpu.explain(work))"
+  end
   if next(settings.sets) then require("culua.gpu.params").check_sets(state.params, true) end
   if next(settings.axes) then require("culua.sweep.space").check_overrides(true) end
 end

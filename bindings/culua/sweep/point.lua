@@ -206,7 +206,7 @@ function point.fail(row, status, message)
   for _, key in ipairs(DETAILS) do
     row[key] = nil
   end
-  row.samples, row.flags, row.metrics, row.launches = {}, {}, {}, nil
+  row.samples, row.flags, row.metrics, row.launches, row.explanation = {}, {}, {}, nil, nil
 end
 
 ---Fills in the trial's row. Raises only what must end the sweep.
@@ -235,6 +235,22 @@ function point.run(trial)
   end
   point.fail(row, STATUS_OF_KIND[kind] or "error", tostring(problem))
   return row
+end
+
+-- Code that counts its instructions runs up to this many times as long.
+local COUNTING_COST = 1000
+
+---Sets the point up again, and undoes its work afterwards.
+---@param trial Trial whose row has a time
+---@return gpu.Explanation
+function point.explain(trial)
+  local plan = trial.plan
+  local method = util.merged(plan.method, { undone = true, mode = plan.method.mode == "wall" and "cold" or nil })
+  core.set_timeout(plan.timeout + COUNTING_COST * trial.row.time)
+  trial.kernel = Variants.kernel(trial.variant)
+  local held <close> = util.held()
+  local data = fresh_data(trial, held)
+  return require("culua.explain").with_method(function() plan.spec.run(trial.params, data, trial.kernel) end, method)
 end
 
 return point

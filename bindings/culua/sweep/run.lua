@@ -145,6 +145,53 @@ local function check_device_changes(list)
   end
 end
 
+---Until the result is closed, the device is the sweep's.
+---@param sweep Sweep
+---@return Closable
+local function take_device(sweep)
+  is_running = true
+  return util.finally(function()
+    is_running = false
+    if sweep.variants then sweep.variants:__close() end
+    sweep.variants, sweep.device_id = nil, nil
+    core.set_timeout(settings.timeout)
+    core.keep_memory(false)
+    core.choose(settings.device, settings.sanitize)
+  end)
+end
+
+---@param sweep Sweep
+---@param list Group[]
+---@param row gpu.Row
+---@return gpu.Explanation
+local function explain_row(sweep, list, row)
+  if is_running then util.raise "results:explain cannot run inside a sweep" end
+  if not util.index_of(sweep.results.rows, row) then
+    util.raise("results:explain takes one of its own rows, as from results:best(), got %s", core.describe(row))
+  end
+  if not row.time then util.raise("the row has no time to explain: its status is %s", row.status) end
+  local group = util.find(list, function(each) return visited({ row }, sweep.plan, each)[1] end)
+  if not group then util.raise "the row is from an earlier run, and `where` now leaves its point out" end
+  check_device_changes { group }
+  core.sync()
+  local _ <close> = take_device(sweep)
+  local runner <close> = Runner.new(sweep, group, math.huge)
+  return runner:explain(row)
+end
+
+---@type table<Results, { sweep: Sweep, list: Group[] }> weak: what running a point again takes
+local origins = setmetatable({}, { __mode = "k" })
+
+---@param row gpu.Row
+---@return gpu.Explanation
+function Printable:explain(row)
+  local origin = origins[self]
+  if not origin then util.raise "call a method of results with a colon: results:explain(row)" end
+  return explain_row(origin.sweep, origin.list, row)
+end
+
+Printable.explain = core.taking(Printable.explain, "results:explain", 1)
+
 ---@param sweep Sweep
 ---@param list Group[]
 ---@return Problem problem what must still be raised
@@ -154,13 +201,9 @@ local function measure_all(sweep, list)
   local share = results.points and -(-results.points // (settings.shard and settings.shard.count or 1))
   local progress <close> =
     Progress.new(results.name, share and math.max(share - #results.rows, 1), sweep.plan.budget.seconds)
-  sweep.progress, is_running = progress, true
+  sweep.progress = progress
+  local _ <close> = take_device(sweep)
   local ok, problem, kind = core.attempt(run_groups, sweep, list)
-  is_running = false
-  if sweep.variants then sweep.variants:__close() end
-  core.set_timeout(settings.timeout)
-  core.keep_memory(false)
-  core.choose(settings.device, settings.sanitize)
   if ok then return nil end
   if kind == "lost" and generation ~= core.generation() then
     results.stopped = "it uses buffers made outside it, which were lost with the device's memory. Make them in \z
@@ -210,6 +253,7 @@ function run.sweep(state, spec)
     winners = {},
     heap = {},
   }
+  origins[results] = { sweep = sweep, list = list }
   if settings.list then
     list_points(sweep, list, state.printer)
     return results

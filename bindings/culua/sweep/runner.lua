@@ -90,12 +90,12 @@ function Runner:use_device()
   end
 end
 
----@param each integer
+---@param row gpu.Row
 ---@param cutoff? number
----@return gpu.Row
-function Runner:measure(each, cutoff)
-  local sweep = self.sweep
-  local row = point.run {
+---@return Trial
+function Runner:trial(row, cutoff)
+  local sweep, each = self.sweep, row.index
+  return {
     plan = sweep.plan,
     params = sweep.plan.space:params(each),
     common = self.common,
@@ -105,17 +105,26 @@ function Runner:measure(each, cutoff)
     variant = sweep.variants:take(each),
     device = self.device,
     cutoff = cutoff,
-    row = {
-      index = each,
-      params = sweep.plan.space:params(each),
-      status = "ok",
-      samples = {},
-      flags = {},
-      metrics = {},
-      device = self.device.name,
-      device_id = sweep.device_id,
-    },
+    row = row,
   }
+end
+
+---@param each integer
+---@param cutoff? number
+---@return gpu.Row
+function Runner:measure(each, cutoff)
+  local sweep = self.sweep
+  local row = {
+    index = each,
+    params = sweep.plan.space:params(each),
+    status = "ok",
+    samples = {},
+    flags = {},
+    metrics = {},
+    device = self.device.name,
+    device_id = sweep.device_id,
+  }
+  point.run(self:trial(row, cutoff))
   local key = Results.group_key(nil, {}, row.work)
   sweep.works[key] = sweep.works[key] or row.work
   row.work = sweep.works[key]
@@ -246,6 +255,27 @@ function Runner:keep_binaries(rows)
   end
 end
 
+---Adds an explanation to a row that has a time, and writes the row again.
+---@param row gpu.Row
+---@return gpu.Explanation
+function Runner:explain(row)
+  local sweep = self.sweep
+  self:use_device()
+  sweep.variants:look_ahead({ row.index }, 1, 0)
+  row.explanation = point.explain(self:trial(row))
+  if sweep.journal then sweep.journal:add_row(sweep.results, row) end
+  return row.explanation
+end
+
+---@param rows gpu.Row[] all of the group's
+function Runner:explain_best(rows)
+  local best = settings.explain and Results.best_of(rows, self.sweep.plan.objective)
+  if not best or best.explanation then return end
+  local ok, problem, kind = util.attempt(self.explain, self, best)
+  if kind == "lost" then core.rethrow(problem, kind) end
+  if not ok then util.warn("cannot explain %s: %s", Results.point_name(best, self.sweep.results.axes), problem) end
+end
+
 ---A sweep that asks for an exact number of samples gets no more.
 ---@param points integer[]
 function Runner:run_all(points)
@@ -253,6 +283,7 @@ function Runner:run_all(points)
   local rows = util.map(points, function(each) return self.sweep.rows[each] end)
   if self.device and not self.sweep.plan.method.samples then self:settle_leaders(rows) end
   self:keep_binaries(rows)
+  self:explain_best(rows)
 end
 
 ---@param known integer[] points of this group that an earlier run has visited
@@ -290,6 +321,7 @@ function Runner:search(known, is_replay)
   table.insert(self.sweep.winners, search:winners())
   self:settle_leaders(timed)
   self:keep_binaries(timed)
+  self:explain_best(timed)
 end
 
 return Runner
