@@ -1,14 +1,11 @@
 // From linker symbols back to the names and types in the source.
 #pragma once
+#include "host/base/symbols.h"
 #include "host/compile/list.h"
 
 #include <jansson.h>
 #include <stdbool.h>
 
-#define SIGNATURE_PROBE "__culua_signature"
-
-// "ns::sum<float, 256>" for a kernel's or a variable's symbol, as the source's global scope would write it.
-char *names_as_written(const char *symbol);
 // The kernels that the source seems to declare `extern "C"`, by its text alone.
 Texts names_of_c_kernels(const char *source);
 // The spellings of a kernel's parameter types; none for an `extern "C"` symbol, which does not tell.
