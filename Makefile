@@ -39,7 +39,8 @@ $(BUILD)/ready: .make/packages.sh .make/cuda.sh Makefile
 	@touch $@
 
 # What `culua profile` loads into a program. That has no sanitizer, so neither has this; and it needs only libc.
-OBSERVER_SOURCES := $(shell find host/observer -name '*.c') $(addprefix host/base/,bytes.c failure.c process.c toolkit.c)
+OBSERVER_SOURCES := $(shell find host/observer -name '*.c') $(addprefix host/base/,bytes.c failure.c process.c toolkit.c symbols.c) \
+  $(addprefix host/capture/,format.c writer.c)
 OBSERVER_OBJECTS := $(OBSERVER_SOURCES:%.c=$(BUILD)/objects-observer/%.o)
 $(BUILD)/objects-observer/%.o: %.c $(BUILD)/ready Makefile
 	@mkdir -p $(@D)
@@ -48,7 +49,8 @@ $(BUILD)/objects-observer/%.o: %.c $(BUILD)/ready Makefile
 	  -MMD -MP -c $< -o $@
 $(BUILD)/observer.so: $(OBSERVER_OBJECTS)
 	@echo "LD $@"
-	@$(CC) -shared -pthread -s -Wl,--gc-sections,--no-undefined,-z,nodelete $(LDFLAGS) $^ -o $@
+	@$(CC) -shared -pthread -s -Wl,--gc-sections,--no-undefined,-z,nodelete,--exclude-libs=ALL $(LDFLAGS) $^ \
+	  -l:libstdc++.a -o $@
 -include $(OBSERVER_OBJECTS:.o=.d)
 
 $(BUILD)/embedded_files.c: $(EMBEDDED) $(BUILD)/observer.so .make/embed.sh $(BUILD)/ready

@@ -32,6 +32,8 @@ void open_program(lua_State *L);
 void open_line_editor(lua_State *L);
 void open_surrogate(lua_State *L);
 void open_formats(lua_State *L);
+void open_opaque(lua_State *L);
+void open_capture(lua_State *L);
 
 static inline Device *device_of(lua_State *L) { return *(Device **)lua_getextraspace(L); }
 

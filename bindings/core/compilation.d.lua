@@ -19,6 +19,7 @@
 ---@field codes? [string, string][]
 ---@field offline? boolean it is for `arch` alone, and needs no device
 ---@field is_binary? boolean
+---@field only_kernel? string
 ---@field signatures? [string, string][]
 ---@field disassemble? boolean
 

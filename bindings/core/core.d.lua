@@ -142,6 +142,14 @@
 ---@field surrogate fun(features: Feature[]): Surrogate
 ---@field trace fun(on: boolean)
 ---@field take_trace fun(): gpu.TraceRecord[]
+---@field open_capture fun(path: string): CaptureFile?, string?
+---@field reset_captures fun()
+---@field limits fun(wanted: gpu.Limits): gpu.Limits
+---@field mute_kernels fun(on: boolean)
+---@field opaque fun(bytes: string, anchor?: gpu.Buffer): gpu.Opaque
+---@field decode_value fun(type: string, bytes: string): gpu.CapturedArgument
+---@field expect_alike fun(got: gpu.Buffer, want: gpu.Buffer, tolerances: { rtol?: number, atol?: number }): true, gpu.Errors
+---@field differences fun(got: gpu.Buffer, want: gpu.Buffer): integer, gpu.Errors
 ---@field open_editor fun(history_file?: string)
 ---@field read_line fun(prompt: string, complete: fun(text: string): ...): string?
 ---@field remember fun(line: string, history_file?: string)

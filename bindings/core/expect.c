@@ -144,19 +144,40 @@ static void push_errors(lua_State *L, const Buffer *layout, Differences found) {
   }
 }
 
-static int gpu_expect(lua_State *L) {
+static Differences compare(lua_State *L, Comparison *comparison) {
   Buffer *got = check_object(L, 1, BUFFER_CLASS, "gpu.expect's first argument");
-  Comparison comparison = {.layout = got, .scalar = check_numbers(L, got, "gpu.expect")};
-  comparison.count = got->count * type_lanes(got->type);
+  comparison->layout = got;
+  comparison->scalar = check_numbers(L, got, "gpu.expect");
+  comparison->count = got->count * type_lanes(got->type);
   lua_settop(L, 3);
-  check_wanted(L, got, &comparison);
-  check(L, buffer_address(got, &comparison.got));
+  check_wanted(L, got, comparison);
+  check(L, buffer_address(got, &comparison->got));
   Differences found;
-  check(L, operation_compare(comparison.got, comparison.count, comparison.scalar, comparison.wanted,
+  check(L, operation_compare(comparison->got, comparison->count, comparison->scalar, comparison->wanted,
                              origin_here(L), &found));
+  return found;
+}
+
+static int expect(lua_State *L, bool nans_agree) {
+  Comparison comparison = {.wanted.nans_agree = nans_agree};
+  Differences found = compare(L, &comparison);
   if (found.count) raise_mismatch(L, &comparison, found);
   note_tolerated(L, comparison.wanted, found);
   lua_pushboolean(L, true);
+  push_errors(L, comparison.layout, found);
+  return 2;
+}
+
+static int gpu_expect(lua_State *L) { return expect(L, false); }
+
+// core.expect_alike is gpu.expect for memory that may hold anything, so that a NaN matches a NaN.
+static int core_expect_alike(lua_State *L) { return expect(L, true); }
+
+// core.differences(got, want) returns how many numbers differ, and the errors.
+static int core_differences(lua_State *L) {
+  Comparison comparison = {.wanted.nans_agree = true};
+  Differences found = compare(L, &comparison);
+  lua_pushinteger(L, (lua_Integer)found.count);
   push_errors(L, comparison.layout, found);
   return 2;
 }
@@ -171,6 +192,6 @@ static int core_take_tolerated(lua_State *L) {
 
 void open_expect(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"expect", gpu_expect}, {"take_tolerated", core_take_tolerated}, {NULL, NULL}};
+      {"expect", gpu_expect}, {"expect_alike", core_expect_alike}, {"differences", core_differences}, {"take_tolerated", core_take_tolerated}, {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -23,7 +23,7 @@ static int open_core(lua_State *L) {
       open_errors, open_arguments, open_system, open_json, open_records, open_surrogate, open_line_editor,
       open_device, open_scope, open_checkpoint, open_types, open_owners,
       open_buffer, open_buffer_makers, open_buffer_math, open_expect, open_formats, open_descriptors,
-      open_compilation, open_module, open_kernel, open_host_function,
+      open_compilation, open_module, open_kernel, open_host_function, open_opaque, open_capture,
       open_streams, open_timing, open_measurement, open_trace, open_program,
   };
   // clang-format on

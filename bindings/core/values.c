@@ -1,5 +1,6 @@
 #include "bindings/core/values.h"
 
+#include "bindings/core/opaque.h"
 #include "host/client/pointees.h"
 #include "host/types/number.h"
 
@@ -80,6 +81,7 @@ static bool store_real(lua_State *L, int index, const Type *type, char *to) {
 static bool store_pointer(lua_State *L, int index, const Type *type, char *to, Conversion *conversion) {
   Address address = 0;
   Buffer *buffer = luaL_testudata(L, index, BUFFER_CLASS);
+  if (!buffer && opaque_is(L, index)) return opaque_store(L, index, type, to);
   if (!buffer && !(lua_islightuserdata(L, index) && !lua_touserdata(L, index)))
     return refuse(L, index, type,
                   lua_isnil(L, index) ? "; a null pointer is gpu.null" : "; a pointer takes a buffer");
@@ -243,6 +245,7 @@ bool value_store(lua_State *L, int index, const Type *type, char *to, Conversion
   const Descriptor *descriptor =
       !is_buffer_likely && lua_type(L, index) == LUA_TUSERDATA ? test_descriptor(L, index) : NULL;
   if (descriptor) return store_descriptor(L, index, type, descriptor, to, conversion);
+  if (!is_buffer_likely && opaque_is(L, index)) return opaque_store(L, index, type, to);
   if (type->descriptor && conversion->uses) return store_no_descriptor(L, index, type, to);
   if (type_is_integer(type)) return store_integer(L, index, type, to, conversion);
   if (type_is_number(type)) return store_real(L, index, type, to);

@@ -48,3 +48,9 @@ char *names_as_written(const char *symbol) {
   if (starts_with(text, "void ")) memmove(text, text + strlen("void "), strlen(text) - strlen("void ") + 1);
   return text;
 }
+
+bool section_has_variables(const char *section) {
+  return strcmp(section, CONSTANTS_SECTION) == 0 || starts_with(section, ".nv.global");
+}
+
+bool symbol_is_literal(const char *symbol) { return *symbol == '$' || starts_with(symbol, "__unnamed"); }

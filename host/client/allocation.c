@@ -18,6 +18,14 @@ static bool ask_for_address(Allocation *allocation) {
   return reply != NULL;
 }
 
+static void enlist(Allocation *allocation) {
+  Allocations *all = &allocation->device->allocations;
+  allocation->state = ALLOCATION_LIVE;
+  allocation->serial = ++all->made;
+  all->live_bytes += allocation->bytes;
+  LIST_INSERT_HEAD(&all->live, allocation, link);
+}
+
 bool allocation_make(Allocation *allocation, Device *device, size_t bytes, bool pinned, Label label) {
   Allocations *all = &device->allocations;
   if (!recording_admits(&device->recording, REQUEST_ALLOCATE)) return false;
@@ -29,11 +37,13 @@ bool allocation_make(Allocation *allocation, Device *device, size_t bytes, bool 
     if (pinned) queue_discard(allocation->host, footprint(allocation));
     return false;
   }
-  allocation->state = ALLOCATION_LIVE;
-  allocation->serial = ++all->made;
-  all->live_bytes += bytes;
-  LIST_INSERT_HEAD(&all->live, allocation, link);
+  enlist(allocation);
   return true;
+}
+
+void allocation_restorable(Allocation *allocation, Device *device, size_t bytes, Restorer restorer) {
+  *allocation = (Allocation){.device = device, .bytes = bytes, .restorer = restorer};
+  enlist(allocation);
 }
 
 void allocation_of_variable(Allocation *allocation, Variable *variable) {
@@ -52,6 +62,7 @@ bool allocation_check(const Allocation *allocation) {
     return fail(FAILURE_ERROR, "the buffer was freed when the sweep's point or group that made it ended");
   if (allocation->state != ALLOCATION_LIVE) return fail(FAILURE_ERROR, "the buffer has been freed");
   if (is_on_device(allocation) || allocation->host || allocation->variable) return true;
+  if (allocation->restorer.restore) return true;
   return fail(FAILURE_LOST, "the buffer was lost with the device's memory, after %s; make it again",
               allocation->device->last_loss);
 }
@@ -59,6 +70,7 @@ bool allocation_check(const Allocation *allocation) {
 bool allocation_address(Allocation *allocation, Address *address) {
   if (!allocation_check(allocation)) return false;
   if (allocation->variable) return variable_address(allocation->variable, address);
+  if (!is_on_device(allocation) && !restorer_call(allocation->restorer)) return false;
   if (!is_on_device(allocation) && !ask_for_address(allocation)) return false;
   *address = allocation->address.handle;
   return true;

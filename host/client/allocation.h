@@ -17,10 +17,12 @@ typedef struct Allocation {
   char *host;      // of pinned memory,
   uint64_t offset; // and its place in the shared file
   Variable *variable;
+  Restorer restorer; // of a capture's, which sets the address
 } Allocation;
 
 bool allocation_make(Allocation *allocation, Device *device, size_t bytes, bool pinned, Label label);
 void allocation_of_variable(Allocation *allocation, Variable *variable);
+void allocation_restorable(Allocation *allocation, Device *device, size_t bytes, Restorer restorer);
 // Fails, saying why, if the memory is gone.
 bool allocation_check(const Allocation *allocation);
 // The same, and gives its address on the device as it now runs.

@@ -12,7 +12,7 @@ static bool queue_write(const Checkpoint *checkpoint, Request *request) {
 }
 
 bool checkpoint_begin(Checkpoint *checkpoint, Device *device) {
-  if (!builtins_load_tools(device) || !link_clean_up(device)) return false;
+  if (!builtins_load_tools(device) || !modules_load_all(device) || !link_clean_up(device)) return false;
   const Reply *reply = link_call(device, MAKE_REQUEST(CHECKPOINT));
   if (!reply) return false;
   *checkpoint = (Checkpoint){.device = device, .memory = remote_new(device, reply->created)};

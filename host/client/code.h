@@ -22,6 +22,7 @@ typedef struct {
   Traits traits;
   bool is_suspect; // of storing through a pointer to const
   int max_threads; // once loaded
+  Preferences preferences;
   Handle handle;
   HostSignature *signature; // of a host function,
   const Type *returns;      // and NULL unless it returns a number
@@ -46,6 +47,7 @@ struct Module {
   bool is_builtin;
   bool is_used; // a kernel has been launched, or a variable looked at
   Remote loaded;
+  Restorer restorer; // of the memory that a captured kernel's variables may point to
   // The same source built for the host, or NULL. Its `kernels` are host functions, nameless until asked for.
   Module *library;
   bool is_library;

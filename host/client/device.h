@@ -61,6 +61,7 @@ typedef struct {
 
   LIST_HEAD(, Module) modules;
   LIST_HEAD(, Builtin) builtins;
+  LIST_HEAD(, OpenCapture) captures;
   Allocations allocations;
   Keeper keeper;
   uint64_t pointer_writes;
@@ -84,6 +85,14 @@ static inline bool remote_is_live(const Device *device, Remote remote) {
 static inline bool remote_is_lost(const Device *device, Remote remote) {
   return remote.generation && !remote_is_live(device, remote);
 }
+
+// Brings memory back from a file when it is next needed: at first, and after a fault.
+typedef struct {
+  bool (*restore)(void *context);
+  void *context;
+} Restorer;
+
+static inline bool restorer_call(Restorer restorer) { return !restorer.restore || restorer.restore(restorer.context); }
 
 // Where work is queued, and from where.
 typedef struct {

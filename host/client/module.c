@@ -110,6 +110,7 @@ bool kernel_find(Kernel *kernel, Handle module) {
   FunctionLookup lookup = {REQUEST(FUNCTION, FunctionLookup), .module = module,
                            .parameter_count = kernel->parameter_count,
                            .is_builtin = kernel->module->is_builtin, .traits = kernel->traits};
+  lookup.preferences = kernel->preferences;
   lookup.is_host = kernel->signature != NULL;
   if (lookup.is_host) lookup.signature = *kernel->signature;
   const Reply *reply = link_call_with(kernel->module->device, &lookup.head, &attached, NULL);
@@ -160,7 +161,7 @@ static bool load_own_image(Module *module) {
   if (remote_is_live(device, module->loaded)) return true;
   if (!link_open(device)) return false;
   const CompileResult *compiled = module_image(module);
-  if (!compiled || !link_clean_up(device)) return false;
+  if (!compiled || !link_clean_up(device) || !restorer_call(module->restorer)) return false;
   const Request *load = MAKE_REQUEST(LOAD, .is_library = module->is_library);
   const Reply *reply = link_call_with(device, load, &compiled->image, NULL);
   if (!reply) return false;
@@ -213,6 +214,7 @@ bool modules_load_all(Device *device) {
   LIST_FOREACH(module, &device->modules, link) {
     if (!remote_is_lost(device, module->loaded)) continue;
     if (module->is_library && device->worker.info.needs_translation) continue;
+    if (module->restorer.restore && !device->worker.info.has_placing) continue;
     if (!module_load(module) && failure()->kind != FAILURE_COMPILE) return false;
   }
   device->worker.has_all_modules = device_is_running(device);

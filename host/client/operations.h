@@ -33,6 +33,7 @@ typedef struct {
   Address buffer;    // or 0,
   uint64_t constant; // for these bits in every element
   double rtol, atol;
+  bool nans_agree;
 } Wanted;
 
 // These two can be recorded.

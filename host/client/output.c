@@ -15,20 +15,20 @@ bool output_open(Output *output, int fds[2]) {
   return true;
 }
 
-static void forward(Capture *capture, FILE *to) {
+static void forward(Capture *capture, FILE *to, bool is_muted) {
   char block[1 << 14];
   off_t start = capture->forwarded;
   for (ssize_t count; (count = pread(capture->fd, block, sizeof block, capture->forwarded)) > 0;
        capture->forwarded += count)
-    fwrite(block, 1, count, to);
+    if (!is_muted) fwrite(block, 1, count, to);
   if (capture->forwarded == start) return;
   fflush(to);
   fallocate(capture->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, capture->forwarded);
 }
 
 void output_forward(Output *output) {
-  forward(&output->captures[0], stdout);
-  forward(&output->captures[1], stderr);
+  forward(&output->captures[0], stdout, output->is_muted);
+  forward(&output->captures[1], stderr, false);
 }
 
 // Every thread that fails an assert says so; the first few will do.
@@ -43,10 +43,10 @@ static void take_start(Capture *capture, Bytes *text) {
 }
 
 void output_close(Output *output, Bytes *complaints) {
-  forward(&output->captures[0], stdout);
+  forward(&output->captures[0], stdout, output->is_muted);
   if (complaints)
     take_start(&output->captures[1], complaints);
   else
-    forward(&output->captures[1], stderr);
+    forward(&output->captures[1], stderr, false);
   for (int i = 0; i < 2; i++) close(output->captures[i].fd);
 }

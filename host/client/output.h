@@ -10,6 +10,7 @@ typedef struct {
 
 typedef struct {
   Capture captures[2];
+  bool is_muted; // what kernels print is dropped
 } Output;
 
 // Sets fds[0] and fds[1] to the worker's standard output and error.

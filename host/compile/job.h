@@ -31,6 +31,7 @@ typedef struct {
 
   bool is_binary;        // the source is a cubin, a fatbin or PTX
   NamedTexts signatures; // of its kernels, by name; "" stands for its only one
+  char *only_kernel;     // the symbol of the one that is wanted, or NULL
   bool disassemble;      // give the source, a cubin, as text in the log
 
   // Set by the pool.

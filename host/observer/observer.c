@@ -1,4 +1,5 @@
 // The library that the driver loads into a program, from CUDA_INJECTION64_PATH.
+#include "host/observer/capture/capture.h"
 #include "host/observer/libraries.h"
 #include "host/observer/recorder.h"
 #include "host/observer/settings.h"
@@ -9,6 +10,7 @@
 
 static const Part *const parts[] = {
     &recorder_part,
+    &capture_part,
 };
 
 #define FUNCTIONS(X) X(cuptiSubscribe) X(cuptiEnableDomain)
@@ -25,14 +27,15 @@ static bool is_entry(CUpti_CallbackDomain domain, const CUpti_CallbackData *call
 
 static void hand_out(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
   (void)unused;
-  if (is_in_part) return;
+  bool was_in_part = is_in_part;
+  if (was_in_part && domain != CUPTI_CB_DOMAIN_RESOURCE) return;
   is_in_part = true;
   int programs_errno = errno;
   bool backwards = is_entry(domain, data);
   for (size_t i = 0; i < started_count; i++)
     started[backwards ? started_count - 1 - i : i]->notice(domain, id, data);
   errno = programs_errno;
-  is_in_part = false;
+  is_in_part = was_in_part;
 }
 
 static void finish(void) {

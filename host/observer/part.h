@@ -3,7 +3,7 @@
 #include <cupti_callbacks.h>
 #include <stdbool.h>
 
-// A part's own calls to CUDA, made from these functions, are handed to no part.
+// A part's own calls to CUDA, made from these functions, are handed to no part; what they load is.
 typedef struct {
   // Within the program's cuInit, so the driver cannot be called yet. A part that has nothing to do returns
   // false, and hears no more.

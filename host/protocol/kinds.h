@@ -34,6 +34,8 @@ typedef enum {
   X(RELEASE,            CLEANUP, Release,        serve_release,            NULL) \
   X(MAKE_DESCRIPTOR,    QUERY,   MakeDescriptor, serve_make_descriptor,    NULL) \
   X(DROP_DESCRIPTOR,    CLEANUP, DropDescriptor, serve_drop_descriptor,    NULL) \
+  X(PLACE,              QUERY,   PlaceRanges,    serve_place,              NULL) \
+  X(REBUILD_TEXTURE,    QUERY,   RebuildTexture, serve_rebuild_texture,    NULL) \
   X(FREE_MEMORY,        QUERY,   Plain,          serve_free_memory,        "asks for the free memory") \
   X(KEEP_MEMORY,        CLEANUP, Switch,         serve_keep_memory,        NULL) \
   X(HEAP,               QUERY,   Plain,          serve_heap,               NULL) \

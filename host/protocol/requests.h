@@ -1,5 +1,6 @@
 // The fields of the requests that are no work, and of the replies. What has no fixed length is attached.
 #pragma once
+#include "host/capture/format.h"
 #include "host/protocol/reports.h"
 
 // SAVE attaches the buffers' addresses. TRACE_TAKE's reply attaches the records, followed
@@ -101,6 +102,12 @@ typedef struct {
   bool returns_error, returns_status; // a cudaError_t, or a library's own; either way 0 is success
 } HostSignature;
 
+// What a captured kernel's program had asked of the driver.
+typedef struct {
+  bool are_given;
+  int carveout, cluster_policy;
+} Preferences;
+
 // Attaches the Parameters, followed by the symbol.
 typedef struct {
   Request head;
@@ -109,6 +116,7 @@ typedef struct {
   bool is_builtin, is_host;
   Traits traits;
   HostSignature signature;
+  Preferences preferences;
 } FunctionLookup;
 
 // GLOBAL attaches the symbol.
@@ -152,6 +160,18 @@ typedef struct {
   Handle descriptor;
 } DropDescriptor;
 
+// Attaches SavedRanges, each of which becomes a buffer at its own address.
+typedef struct {
+  Request head;
+  Label label;
+} PlaceRanges;
+
+// Attaches the texels. It is dropped like any descriptor.
+typedef struct {
+  Request head;
+  SavedTexture texture;
+} RebuildTexture;
+
 typedef struct {
   Request head;
   Address address;
@@ -193,7 +213,7 @@ typedef struct {
 } Measure;
 
 typedef union {
-  Handle created; // CREATE, LOAD, SAVE, CHECKPOINT
+  Handle created; // CREATE, LOAD, SAVE, CHECKPOINT, REBUILD_TEXTURE
   Address buffer; // ALLOCATE, PIN
   struct {
     Handle handle;

@@ -31,6 +31,16 @@ typedef struct {
   bool (*study)(Work work, bool (*prepare)(void *context), void *context);
 } Hosting;
 
+// For a device that can put memory and textures where a captured program had them.
+typedef struct {
+  // The ranges are in order of address. Fails with FAILURE_LIMIT if any of their addresses is taken.
+  bool (*place)(const SavedRange *ranges, size_t count, void **placed);
+  // The device must be done with it.
+  bool (*unplace)(void *placed);
+  bool (*rebuild_texture)(const SavedTexture *texture, const void *texels, Handle *descriptor);
+  bool (*prefer)(void *function, Preferences preferences);
+} Placing;
+
 // A view into the hardware, for a device that has one.
 typedef struct {
   // Makes ordinary the lines of the cache that earlier work has asked it to keep.
@@ -90,4 +100,5 @@ typedef struct {
   const Replay *replay;
   const Sensors *sensors;
   const Hosting *hosting;
+  const Placing *placing;
 } Backend;

@@ -8,6 +8,7 @@ typedef struct {
   uint64_t serial; // in order of making
   Label label;
   void *mapping;  // of a pinned buffer
+  struct Placement *placement; // of a capture's buffer
   bool is_scoped; // made inside a sweep, which frees it
   bool is_from_malloc;
   size_t guard_bytes; // at each end, or 0

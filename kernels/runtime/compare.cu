@@ -34,12 +34,13 @@ template <class Real> __device__ Real distance(Value got, OtherValue want) {
 // Adds elements `first` up to `end` to what is known. Out of line, which shortens the compile.
 __device__ __noinline__ Differences examine(Differences known, const T *got, const U *wanted,
                                             OtherValue constant, u64 first, u64 end, double rtol,
-                                            double atol) {
+                                            double atol, bool nans_agree) {
 #pragma unroll 1
   for (u64 i = first; i < end; i++) {
     const OtherValue want = wanted ? OtherValue(wanted[i]) : constant;
     const double error = distance<double>(Value(got[i]), want), size = fabs(double(want));
     if (!error) continue;
+    if (nans_agree && want != want && Value(got[i]) != Value(got[i])) continue;
     const bool agrees = error <= atol + rtol * size && error < INFINITY;
     known = combine(known,
                     {!agrees, agrees ? ~0ull : i, i, fmin(error, double(INFINITY)), size ? error / size : 0});
@@ -113,7 +114,7 @@ struct Screen {
 
 // Against `wanted`, or if that is 0 against `constant`: a word in which every element is the one wanted.
 __global__ void __launch_bounds__(256, sizeof(Screen::Real) == 4 ? 4 : 2)
-    compare(u64 got, u64 wanted, u64 constant, u64 count, double rtol, double atol, u64 results) {
+    compare(u64 got, u64 wanted, u64 constant, u64 count, double rtol, double atol, u64 nans_agree, u64 results) {
   const u64 groups = count_groups(got, wanted, count), rest = groups * GROUP;
   const auto constants = bits_of<Packed<U>>(Pack<u64>{{constant, constant}});
   Screen screen(rtol, atol);
@@ -134,7 +135,7 @@ __global__ void __launch_bounds__(256, sizeof(Screen::Real) == 4 ? 4 : 2)
   Differences own = {0, ~0ull};
   const auto examine_from = [&](u64 first, int length) {
     own = examine(own, (const T *)got, (const U *)wanted, OtherValue(bits_of<U>(constant)), first,
-                  first + length, rtol, atol);
+                  first + length, rtol, atol, nans_agree);
   };
   if (screen.has_doubt) {
     for_each_index(groups, [&](u64 i) { examine_from(i * GROUP, GROUP); });

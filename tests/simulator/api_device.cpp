@@ -95,6 +95,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
 }
 
 CUresult cuCtxSetCurrent(CUcontext context) { return give(&current, context); }
+CUresult cuCtxGetDevice(CUdevice *device) { return give(device, 0); }
 CUresult cuCtxGetCurrent(CUcontext *context) { return give(context, current); }
 CUresult cuCtxGetId(CUcontext, unsigned long long *id) { return give(id, 1); }
 CUresult cuFuncGetModule(CUmodule *, CUfunction) { return CUDA_ERROR_NOT_SUPPORTED; }

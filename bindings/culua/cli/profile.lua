@@ -20,7 +20,7 @@ local command = {}
 ---@field finish fun(given: ProfileLine, run: ProfileRun): ProfileSection? after it has ended, however it did
 
 ---@type ProfileAddon[]
-local ADDONS = {}
+local ADDONS = { require "culua.profile.capturing" }
 
 local NOT_STARTED = 127 -- as a shell has it
 

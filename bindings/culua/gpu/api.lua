@@ -44,6 +44,13 @@ function gpu.source(path) end
 ---@return gpu.Binary
 function gpu.binary(path) end
 
+---Opens a launch that `culua profile --capture` saved, and verifies that replaying it gives the program's result.
+---The path is relative to the current folder. See [captures](captures.md).
+---@param path string
+---@param options? { signature?: string } The types that the kernel's name does not tell, as for a binary.
+---@return gpu.Capture
+function gpu.capture(path, options) end
+
 ---@class gpu.CompileOptions
 ---@field name? string The kernel, if there are several, or a template's instance: "sum<float, 256>".
 ---@field defines? table<string, number|string|boolean> Macros. A whole float is refused: give 2 or "2.0". True is 1; false is 0 to #if and if, and undefined to #ifdef.
@@ -61,6 +68,41 @@ function gpu.binary(path) end
 ---@class gpu.Binary
 ---@field path string The file's absolute path.
 ---@field bytes string Its contents.
+
+---@alias gpu.CapturedArgument gpu.Value|gpu.Buffer|gpu.Opaque
+
+---@class gpu.Capture
+---@field name string The kernel's.
+---@field kernel gpu.Kernel
+---@field grid integer[] With `block` and `shared`, as the program launched it.
+---@field block integer[]
+---@field shared integer
+---@field launch gpu.Launch All of the launch's options.
+---@field args gpu.CapturedArgument[] Numbers, buffers for pointers, and opaque bytes for the rest.
+---@field difference? string By how much a replay differs from the program's launch, if it does.
+local Capture = {}
+
+---Queues the launch, on memory as it now is.
+function Capture:run() end
+
+---Compares all of the capture's memory with what the program's launch left, as `gpu.expect` does, but a NaN matches a NaN.
+---@param options? { rtol?: number, atol?: number, type?: string } `type` is that of memory whose type is unknown.
+---@return true
+---@return gpu.Errors
+function Capture:expect(options) end
+
+---Makes memory what it was before the launch, as each sweep does when it starts.
+function Capture:reset() end
+
+---Gives back its memory and its addresses.
+function Capture:free() end
+
+---A captured argument of unknown type. It passes for any parameter of its size, which `#` gives.
+---@class gpu.Opaque
+local Opaque = {}
+
+---@return string
+function Opaque:bytes() end
 
 ---@class gpu.Module
 ---@field compiler "nvrtc"|"nvcc" What compiled it.

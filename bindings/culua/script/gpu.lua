@@ -47,6 +47,7 @@ end
 local gpu = {
   random = lazily("culua.gpu.random", "buffer"),
   load = lazily("culua.formats", "load"),
+  capture = lazily("culua.capture", "open"),
   bench = lazily("culua.gpu.bench", "run"),
   trace = lazily("culua.gpu.trace", "of"),
   range = lazily("culua.gpu.axes", "range"),
@@ -97,7 +98,7 @@ end
 local FUNCTIONS = {
   [0] = "event free_memory now stream sync",
   "binary limits plot source surface sweep time trace zip",
-  "array bench kernel load loop module pow2 table tensor_map texture zeros",
+  "array bench capture kernel load loop module pow2 table tensor_map texture zeros",
   "alloc expect param pinned random range",
 }
 local BUFFER_METHODS = { [0] = "bytes free max mean min show sum", "reshape to view write", "copy fill save slice" }

@@ -216,6 +216,7 @@ function run.sweep(state, spec)
   end
   check_device_changes(list)
   core.sync() -- a fault in earlier work is not the first point's
+  core.reset_captures()
   resume(sweep)
   if plan.search == "all" and results.points and results.points < count_points({}, list) then
     util.warn("%s has no `search`, so its budget takes the first points of each group", results.name)

@@ -118,10 +118,24 @@ static void forget_const(CompileResult *result) {
   }
 }
 
+// A library's cubin has thousands of kernels, and looking one up loads it.
+static bool keep_only(CompileResult *result, const char *symbol) {
+  CompiledEntry *wanted = result_entry(result, symbol);
+  if (!wanted) return fail(FAILURE_COMPILE, "the cubin has no kernel %s", symbol);
+  CompiledEntry kept = *wanted;
+  FOR_EACH(entry, result->entries) {
+    if (entry != wanted) schema_free(&compiled_entry_schema, entry);
+  }
+  result->entries.items[0] = kept;
+  result->entries.count = 1;
+  return true;
+}
+
 static bool load(const CompileJob *job, CompileResult *result) {
   if (job->translate)
     return fail(FAILURE_COMPILE, "the CPU device runs only CUDA source; a binary needs a GPU");
   if (!find_image(job, result) || !cubin_survey(result, architecture_number(job->arch))) return false;
+  if (job->only_kernel && !keep_only(result, job->only_kernel)) return false;
   FOR_EACH(entry, result->entries) entry->name = names_as_written(entry->symbol);
   FOR_EACH(global, result->globals) {
     global->name = names_as_written(global->symbol);

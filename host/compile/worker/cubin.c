@@ -1,6 +1,7 @@
 // NVIDIA does not document the .nv.info sections. The numbers here are those that `cuobjdump -elf` names.
 #include "host/compile/worker/cubin.h"
 
+#include "host/base/symbols.h"
 #include "host/compile/worker/generations.h"
 
 #include <gelf.h>
@@ -95,10 +96,9 @@ static void add_kernel(Cubin *cubin, const char *name) {
 static void add_variable(Cubin *cubin, const char *name, const GElf_Sym *symbol) {
   GElf_Shdr header;
   const char *section = section_name(cubin, elf_getscn(cubin->elf, symbol->st_shndx), &header);
-  if (!section || *name == '$' || starts_with(name, "__unnamed")) return;
-  bool is_constant = strcmp(section, ".nv.constant3") == 0;
-  if (is_constant || starts_with(section, ".nv.global"))
-    *LIST_ADD(&cubin->result->globals) = (CompiledGlobal){must(strdup(name)), .constant = is_constant};
+  if (!section || !section_has_variables(section) || symbol_is_literal(name)) return;
+  bool is_constant = strcmp(section, CONSTANTS_SECTION) == 0;
+  *LIST_ADD(&cubin->result->globals) = (CompiledGlobal){must(strdup(name)), .constant = is_constant};
 }
 
 static bool read_symbols(Cubin *cubin) {

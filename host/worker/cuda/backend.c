@@ -4,6 +4,7 @@
 #include "host/base/process.h"
 #include "host/worker/cuda/descriptors.h"
 #include "host/worker/cuda/habits.h"
+#include "host/worker/cuda/placing.h"
 #include "host/worker/cuda/sensors.h"
 #include "host/worker/cuda/streams.h"
 #include "host/worker/cuda/trace.h"
@@ -222,5 +223,6 @@ const Backend cuda_backend = {
     .sensors = &(const Sensors){release_cache, counters_collect, profiler_withdraw, monitor_watch,
                                 monitor_conditions, monitor_energy},
     .hosting = &(const Hosting){streams_admit_host_calls, module_of, habits_study},
+    .placing = &(const Placing){placing_place, placing_unplace, placing_rebuild_texture, placing_prefer},
     .replay = &(const Replay){graph_build, graph_launch, graph_destroy, gate_close, gate_open},
 };

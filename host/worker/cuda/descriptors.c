@@ -164,6 +164,12 @@ bool descriptors_make(const DescriptorSpec *spec, MadeDescriptor *made) {
   return true;
 }
 
+Handle descriptors_adopt(CUarray array, CUtexObject texture) {
+  Object *object = must(malloc(sizeof *object));
+  *object = (Object){.array = array, .texture = texture};
+  return (uintptr_t)object;
+}
+
 bool descriptors_drop(Handle descriptor) { return drop_object((Object *)(uintptr_t)descriptor); }
 
 bool descriptors_copy_array(const Copy *copy, CUstream stream) {

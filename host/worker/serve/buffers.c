@@ -1,6 +1,7 @@
 // Making and freeing the script's buffers, and moving data to and from them.
 #include "host/worker/memory/blocks.h"
 #include "host/worker/memory/guards.h"
+#include "host/worker/memory/placements.h"
 #include "host/worker/memory/vigil.h"
 #include "host/worker/submit.h"
 
@@ -43,6 +44,7 @@ static bool release(Region *found) {
   Region region = *found;
   guards_remove(found);
   region_remove(found);
+  if (region.placement) return placement_leave(region.placement);
   if (region.mapping) return backend->unpin(region.mapping) && queue_discard(region.mapping, region.bytes);
   return block_release(region.address - region.guard_bytes, block_bytes(region.bytes, region.guard_bytes),
                        region.is_scoped);

@@ -16,6 +16,7 @@ bool serve_describe(const Describe *request) {
   bool ok = backend->describe(request->ordinal, &queue->info);
   if (queue->sanitize) queue->info.has_guards = false; // the sanitizer must see where buffers end
   queue->info.has_gate = backend->replay != NULL;
+  queue->info.has_placing = backend->placing != NULL;
   queue->driver_seconds = clock_now() - started;
   return ok;
 }

@@ -61,6 +61,7 @@ bool serve_function(const FunctionLookup *request) {
   void *native;
   int max_threads = 0;
   if (!look_up(module, request, attached->data + table_bytes, &native, &max_threads)) return false;
+  if (request->preferences.are_given && !backend->placing->prefer(native, request->preferences)) return false;
   Function *function = must(malloc(sizeof *function + table_bytes));
   *function = (Function){native, module,           request->traits,         request->is_builtin,
                          false,  request->is_host, request->parameter_count};

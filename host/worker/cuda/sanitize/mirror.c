@@ -206,6 +206,7 @@ const Backend *mirror_backend(void) {
   mirror.submit = submit;
   mirror.trace = refuse_trace;
   mirror.sensors = &sensors;
+  mirror.placing = NULL;
   mirror.replay = NULL; // a graph's launches would not come through here
   return &mirror;
 }

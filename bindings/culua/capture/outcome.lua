@@ -1,0 +1,105 @@
+-- Compares a capture's memory with what the program's launch left.
+local core = require "culua.core"
+local memory = require "culua.capture.memory"
+local types = require "culua.capture.types"
+local util = require "culua.util"
+
+local outcome = {}
+
+---@param problem Problem
+---@return string without the script's file and line
+function outcome.cause(problem) return (tostring(problem):gsub("^[^\n]-:%d+: ", "", 1)) end
+
+---@param stretch Stretch
+---@param otherwise? string
+---@return string? element a type of numbers
+local function element_of(stretch, otherwise)
+  local element = stretch.pointing and stretch.pointing.element
+  return select(2, types.layout(element)) and element or otherwise
+end
+
+---@param stretch Stretch
+---@param element string
+---@param tolerances { rtol?: number, atol?: number }
+---@param advice string
+---@return gpu.Errors
+local function expect_stretch(stretch, element, tolerances, advice)
+  local now, expected = memory.view(stretch, element)
+  if not now then return expect_stretch(stretch, "unsigned char", {}, advice) end
+  local ok, errors, kind = util.attempt(function() return select(2, core.expect_alike(now, expected, tolerances)) end)
+  if not ok and kind ~= "mismatch" then core.rethrow(errors, kind) end
+  if not ok then core.raise(("%s, as %s: %s%s"):format(memory.name(stretch), now.type, outcome.cause(errors), advice), kind) end
+  local rest = memory.after(stretch, #now * core.layout(element))
+  if rest.bytes > 0 then expect_stretch(rest, "unsigned char", {}, "") end
+  return errors
+end
+
+local NEEDS_TYPE = '. The kernel\'s name does not tell this memory\'s type; give it, as in c:expect { type = "half" }'
+
+---@param stretches Stretch[]
+---@param options { rtol?: number, atol?: number, type?: string }
+---@return gpu.Errors
+function outcome.expect(stretches, options)
+  local greatest = { max_abs = 0.0, max_rel = 0.0 }
+  for _, stretch in ipairs(stretches) do
+    if memory.count_changes(stretch) > 0 then
+      local element = element_of(stretch, options.type)
+      local errors = element and expect_stretch(stretch, element, { rtol = options.rtol, atol = options.atol }, "")
+        or expect_stretch(stretch, "unsigned char", {}, NEEDS_TYPE)
+      if errors.max_abs > greatest.max_abs then greatest.max_abs, greatest.at = errors.max_abs, errors.at end
+      greatest.max_rel = math.max(greatest.max_rel, errors.max_rel)
+    end
+  end
+  return greatest
+end
+
+---@class Deviation of one stretch
+---@field text string
+---@field is_slight boolean as from adding floats in another order
+
+local SLIGHT = 1e-2
+local GUESSES = { "float", "half", "double" }
+
+---@param stretch Stretch
+---@param element string
+---@return { count: integer, errors: gpu.Errors, element: string }?
+local function measure_as(stretch, element)
+  local now, expected = memory.view(stretch, element)
+  if not now or #now == 0 then return nil end
+  local count, errors = core.differences(now, expected)
+  return count > 0 and { count = count, errors = errors, element = tostring(now.type) } or nil
+end
+
+---@param stretch Stretch
+---@param changes integer
+---@return Deviation
+local function deviation_of(stretch, changes)
+  local known = element_of(stretch)
+  local readings = util.map(known and { known } or GUESSES, function(element) return measure_as(stretch, element) end)
+  table.sort(readings, function(a, b) return a.errors.max_rel < b.errors.max_rel end)
+  local best = readings[1]
+  local is_real = best and not (best.element:find "int" or best.element:find "long" or best.element:find "char" or best.element:find "short")
+  local is_slight = is_real and best.errors.max_rel > 0 and best.errors.max_rel <= SLIGHT and best.errors.max_abs < math.huge
+  if not best or not (known or is_slight) then
+    return { text = ("%s in %s"):format(util.plural(changes, "word"), memory.name(stretch)), is_slight = false }
+  end
+  local text = ("%s of %s in %s, by up to %.3g (%.3g of the value)"):format(
+    util.plural(best.count, "value"),
+    known and best.element or "what seems to be " .. best.element,
+    memory.name(stretch),
+    best.errors.max_abs,
+    best.errors.max_rel
+  )
+  return { text = text, is_slight = is_slight == true }
+end
+
+---@param stretches Stretch[]
+---@return Deviation[] empty if every bit is the same
+function outcome.deviations(stretches)
+  return util.map(stretches, function(stretch)
+    local changes = memory.count_changes(stretch)
+    return changes > 0 and deviation_of(stretch, changes) or nil
+  end)
+end
+
+return outcome
