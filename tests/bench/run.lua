@@ -12,6 +12,7 @@ local ALL = {
   "compiling",
   "overhead",
   "profiling",
+  "captures",
   "comparing",
   "tuning",
   "shipping",

@@ -6,7 +6,7 @@ local util = require "culua.util"
 
 local verify = {}
 
-local MOST_REPLAYS, MOST_LISTED = 6, 3
+local MOST_REPLAYS, MOST_LISTED, HASHED_BYTES = 6, 3, 64 << 20
 
 ---@param reason string
 ---@param ... Scalar
@@ -59,10 +59,13 @@ end
 ---@param capture Capture
 ---@return string
 local function fingerprint(capture)
-  local marks = util.map(capture.stretches, function(stretch)
-    local words = memory.count_changes(stretch) > 0 and memory.view(stretch, "unsigned int")
-    return words and #words > 0 and core.digest(words:slice(1, math.min(#words, 1 << 24)):bytes()) .. words:sum() or nil
-  end)
+  local marks = {}
+  for _, stretch in ipairs(capture.stretches) do
+    for at = 0, memory.count_changes(stretch) > 0 and stretch.bytes - 1 or -1, HASHED_BYTES do
+      local part = stretch.range.now:slice(stretch.offset + at + 1, math.min(stretch.bytes - at, HASHED_BYTES))
+      marks[#marks + 1] = core.digest(part:bytes())
+    end
+  end
   return table.concat(marks)
 end
 
