@@ -147,7 +147,7 @@
 ---@field limits fun(wanted: gpu.Limits): gpu.Limits
 ---@field mute_kernels fun(on: boolean)
 ---@field opaque fun(bytes: string, anchor?: gpu.Buffer): gpu.Opaque
----@field decode_value fun(type: string, bytes: string): gpu.CapturedArgument
+---@field decode_value fun(type: string, bytes: string): gpu.Value
 ---@field expect_alike fun(got: gpu.Buffer, want: gpu.Buffer, tolerances: { rtol?: number, atol?: number }): true, gpu.Errors
 ---@field differences fun(got: gpu.Buffer, want: gpu.Buffer): integer, gpu.Errors
 ---@field open_editor fun(history_file?: string)

@@ -52,7 +52,7 @@ local function buffer_for(argument, range, starts)
 end
 
 ---@param argument SavedArgument
----@return gpu.CapturedArgument? nothing for what a script could not pass back unchanged
+---@return gpu.Value? nothing for what a script could not pass back unchanged
 local function plain_value(argument)
   if types.is_pointer(argument.spelling) then return argument.bytes == NULL and core.null or nil end
   if not is_known(argument) then return nil end
@@ -65,8 +65,8 @@ end
 ---@param saved SavedArgument[]
 ---@param ranges CapturedRange[]
 ---@param stretches Stretch[]
----@return gpu.CapturedArgument[] shown to the script
----@return gpu.CapturedArgument[] exact bit for bit, but for the addresses of variables
+---@return gpu.Value[] shown to the script
+---@return gpu.Value[] exact bit for bit, but for the addresses of variables
 function arguments.values(saved, ranges, stretches)
   local starts, shown, exact = {}, {}, {}
   for _, stretch in ipairs(stretches) do

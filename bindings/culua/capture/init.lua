@@ -21,8 +21,8 @@ local verify = require "culua.capture.verify"
 ---@field module Module
 ---@field signature? string the script's
 ---@field stretches Stretch[]
----@field launcher fun(...: gpu.CapturedArgument)
----@field exact gpu.CapturedArgument[]
+---@field launcher fun(...: gpu.Value)
+---@field exact gpu.Value[]
 local Capture = {}
 
 local captures = {}

@@ -12,7 +12,7 @@ gpu = {}
 ---@alias gpu.Element string|gpu.Type
 
 ---One element in Lua. A struct is a table by field name, an array a list, a vector either, and a pointer a buffer or `gpu.null`.
----@alias gpu.Value number|boolean|gpu.Buffer|gpu.Descriptor|lightuserdata|table<string|integer, gpu.Value>
+---@alias gpu.Value number|boolean|gpu.Buffer|gpu.Descriptor|gpu.Opaque|lightuserdata|table<string|integer, gpu.Value>
 
 ---A size in up to three dimensions: a number or {x, y, z}.
 ---@alias gpu.Extent integer|integer[]
@@ -45,9 +45,9 @@ function gpu.source(path) end
 function gpu.binary(path) end
 
 ---Opens a launch that `culua profile --capture` saved, and verifies that replaying it gives the program's result.
----The path is relative to the current folder. See [captures](captures.md).
+---The path is relative to the current folder. `signature` gives types that the kernel's name does not tell. See [captures](captures.md).
 ---@param path string
----@param options? { signature?: string } The types that the kernel's name does not tell, as for a binary.
+---@param options? { signature?: string }
 ---@return gpu.Capture
 function gpu.capture(path, options) end
 
@@ -69,8 +69,6 @@ function gpu.capture(path, options) end
 ---@field path string The file's absolute path.
 ---@field bytes string Its contents.
 
----@alias gpu.CapturedArgument gpu.Value|gpu.Buffer|gpu.Opaque
-
 ---@class gpu.Capture
 ---@field name string The kernel's.
 ---@field kernel gpu.Kernel
@@ -78,7 +76,7 @@ function gpu.capture(path, options) end
 ---@field block integer[]
 ---@field shared integer
 ---@field launch gpu.Launch All of the launch's options.
----@field args gpu.CapturedArgument[] Numbers, buffers for pointers, and opaque bytes for the rest.
+---@field args gpu.Value[] Numbers, buffers for pointers, and opaque bytes for the rest.
 ---@field difference? string By how much a replay differs from the program's launch, if it does.
 local Capture = {}
 
@@ -86,7 +84,8 @@ local Capture = {}
 function Capture:run() end
 
 ---Compares all of the capture's memory with what the program's launch left, as `gpu.expect` does, but a NaN matches a NaN.
----@param options? { rtol?: number, atol?: number, type?: string } `type` is that of memory whose type is unknown.
+---`type` is that of memory whose type is unknown.
+---@param options? { rtol?: number, atol?: number, type?: string }
 ---@return true
 ---@return gpu.Errors
 function Capture:expect(options) end
