@@ -103,6 +103,7 @@
 ---@field describes_all? boolean
 ---@field compiler? string
 ---@field library? boolean
+---@field program? boolean
 ---@field probe? string
 ---@field flags? string[]
 
