@@ -46,7 +46,10 @@ fails(c.expect, c)
 c:run()
 local ok, errors = c:expect()
 print(ok, errors.max_abs, c.args[3][1000])]]
-  T.contains(out, "capture of twice: grid {4, 1, 1}, block {256, 1, 1}, 3 arguments\ttwice\t0\tnil\ttwice(int, float const")
+  T.contains(
+    out,
+    "capture of twice: grid {4, 1, 1}, block {256, 1, 1}, 3 arguments\ttwice\t0\tnil\ttwice(int, float const"
+  )
   T.contains(out, "\n1000\tfloat[1000]\tfloat[1000]\n1000.0\t0.0\n", "\ntrue\t0.0\t2000.0\n")
   T.contains(out, "argument 3, as float: 1000 of 1000 values differ; the first is at index 1: got 0, wanted 2")
   T.equal(err, "")
@@ -66,12 +69,18 @@ fails(c.expect, c, { rtol = 1e-4 })
 print(("%%.3f"):format(select(2, c:expect { rtol = 1e-2 }).max_abs))
 c.args[2][7] = 0
 fails(c.expect, c, { rtol = 1e-2 })]]):format(path))
-  T.contains(out, "argument 3, as float: 1 of 1000 values differ; the first is at index 5", "\n0.010\n", "argument 2, as")
+  T.contains(
+    out,
+    "argument 3, as float: 1 of 1000 values differ; the first is at index 5",
+    "\n0.010\n",
+    "argument 2, as"
+  )
 end)
 
 T.test("each point starts from the program's memory, after a bench and after a fault", function()
   for _, mode in ipairs { "cold", "wall" } do
-    local out = simulate(([[
+    local out = simulate(
+      ([[
 local c, other = gpu.capture(INCREMENT), gpu.capture(TWICE)
 gpu.bench(function() c:run() end)
 local results = gpu.sweep {
@@ -86,7 +95,10 @@ local results = gpu.sweep {
 }
 for _, row in ipairs(results.rows) do io.write(row.status, " ") end
 other:run()
-print(c.args[1][3], (other:expect()))]]):format(mode), "", 3)
+print(c.args[1][3], (other:expect()))]]):format(mode),
+      "",
+      3
+    )
     T.contains(out, "ok ok fault ok wrong 3\ttrue")
     T.lacks(out, "unverified")
   end
@@ -125,7 +137,8 @@ T.test("a replay that differs is measured if slight, and otherwise refused", fun
   local function with_last(value)
     return altered(function(parts) parts.after[1] = parts.after[1]:sub(1, -5) .. string.pack("f", value) end)
   end
-  local out, err = simulate(("fails(gpu.capture, %q) print(gpu.capture(%q).difference)"):format(with_last(7), with_last(2000.5)))
+  local out, err =
+    simulate(("fails(gpu.capture, %q) print(gpu.capture(%q).difference)"):format(with_last(7), with_last(2000.5)))
   T.contains(out, "its replay differs from the program's launch: 1 value of float in argument 3, by up to 1.99e+03")
   T.contains(err, "as rounding does: 1 value of float in argument 3, by up to 0.5 (0.00025 of the value)")
 end)
@@ -168,7 +181,9 @@ end)
 
 T.test("what is no whole capture is refused by its cause", function()
   local whole = T.read(TWICE)
-  local function refuses(path, cause) T.fails(function() gpu.capture(path) end, "cannot load " .. path .. ": ", cause) end
+  local function refuses(path, cause)
+    T.fails(function() gpu.capture(path) end, "cannot load " .. path .. ": ", cause)
+  end
   refuses(scratch .. ".none", "No such file")
   refuses(T.root, "not an ordinary file")
   refuses(write "", "it is empty")
@@ -223,7 +238,7 @@ T.test("the command line is checked before the program runs", function()
   refuses(2, "--to k.capture", "--capture NAME, which is missing")
   refuses(2, "--capture k:0 --to k.capture", "counted from 1")
   refuses(1, "--capture k --to notes.txt", "not a capture")
-  refuses(1, "--capture k --to none/k.capture", "no such folder")
+  refuses(1, "--capture k --to none/k.capture", "No such file")
   T.equal(T.run(folder, "ls").out, "notes.txt\n")
 end)
 

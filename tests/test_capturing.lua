@@ -150,6 +150,9 @@ T.gpu_test("refuses a surface", function() T.contains(refuse "surfaced", "uses a
 T.gpu_test("refuses a stored variable", function() T.contains(refuse "aliased", "changes the variable total") end)
 T.gpu_test("refuses a disguised pointer", function() T.contains(refuse "disguised", "replay faults", "disguise") end)
 T.gpu_test("refuses the heap", function() T.contains(refuse("heaped", 1, "reach.cu -DWITH_HEAP"), "calls malloc") end)
-T.gpu_test("refuses a launch that faults", function()
-  T.contains(refuse("faulting", 3), "the kernel failed, with CUDA_ERROR_ILLEGAL_ADDRESS", "cudaErrorIllegalAddress")
-end)
+T.gpu_test(
+  "refuses a launch that faults",
+  function()
+    T.contains(refuse("faulting", 3), "the kernel failed, with CUDA_ERROR_ILLEGAL_ADDRESS", "cudaErrorIllegalAddress")
+  end
+)

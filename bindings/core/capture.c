@@ -62,7 +62,8 @@ static void set_arguments(lua_State *L, const CaptureFile *file, const Texts *sp
     uint32_t size = ((const uint32_t *)file->parameters.data)[i];
     lua_newtable(L);
     set_bytes(L, "bytes", bytes, size);
-    if (spellings->count == count) set_string(L, "spelling", spellings->items[i] + strspn(spellings->items[i], " "));
+    if (spellings->count == count)
+      set_string(L, "spelling", spellings->items[i] + strspn(spellings->items[i], " "));
     lua_rawseti(L, -2, (lua_Integer)i + 1);
     bytes += size;
   }
@@ -178,7 +179,8 @@ void open_capture(lua_State *L) {
                                      {"release", method_release},   {NULL, NULL}};
   static const luaL_Reg functions[] = {{"open_capture", core_open_capture},
                                        {"reset_captures", core_reset_captures},
-                                       {"mute_kernels", core_mute_kernels}, {"decode_value", core_decode_value},
+                                       {"mute_kernels", core_mute_kernels},
+                                       {"decode_value", core_decode_value},
                                        {NULL, NULL}};
   define_class(L, FILE_CLASS, (luaL_Reg[]){{"__gc", method_release}, {NULL, NULL}}, methods);
   luaL_setfuncs(L, functions, 0);

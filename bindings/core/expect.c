@@ -191,7 +191,10 @@ static int core_take_tolerated(lua_State *L) {
 }
 
 void open_expect(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"expect", gpu_expect}, {"expect_alike", core_expect_alike}, {"differences", core_differences}, {"take_tolerated", core_take_tolerated}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"expect", gpu_expect},
+                                       {"expect_alike", core_expect_alike},
+                                       {"differences", core_differences},
+                                       {"take_tolerated", core_take_tolerated},
+                                       {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

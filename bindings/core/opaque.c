@@ -19,8 +19,8 @@ bool opaque_is(lua_State *L, int index) {
 bool opaque_store(lua_State *L, int index, const Type *type, char *to) {
   const Opaque *opaque = lua_touserdata(L, index);
   if (opaque->size != type->size)
-    return fail(FAILURE_ERROR, "expected %s, of %zu bytes, got an opaque argument of %zu", type->name, type->size,
-                opaque->size);
+    return fail(FAILURE_ERROR, "expected %s, of %zu bytes, got an opaque argument of %zu", type->name,
+                type->size, opaque->size);
   if (opaque->anchor && !buffer_address(opaque->anchor, &(Address){0})) return false;
   memcpy(to, opaque->bytes, opaque->size);
   return true;
@@ -59,7 +59,8 @@ static int core_opaque(lua_State *L) {
 }
 
 void open_opaque(lua_State *L) {
-  static const luaL_Reg metamethods[] = {{"__len", method_length}, {"__tostring", method_tostring}, {NULL, NULL}};
+  static const luaL_Reg metamethods[] = {
+      {"__len", method_length}, {"__tostring", method_tostring}, {NULL, NULL}};
   define_class(L, OPAQUE_CLASS, metamethods, (luaL_Reg[]){{"bytes", method_bytes}, {NULL, NULL}});
   lua_pushcfunction(L, core_opaque);
   lua_setfield(L, -2, "opaque");

@@ -41,6 +41,11 @@ ByteSize byte_size(double bytes);
 char *text_printf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 bool starts_with(const char *text, const char *prefix);
 
+// For a tree of tsearch's whose keys are numbers, not pointers to them.
+static inline int compare_as_numbers(const void *a, const void *b) {
+  return ((size_t)a > (size_t)b) - ((size_t)a < (size_t)b);
+}
+
 static inline size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
 
 // For Bytes that hold an array of TYPE. `item` points to each in turn.

@@ -12,6 +12,7 @@ char *symbol_demangle(const char *symbol);
 // The parenthesis that opens them, or NULL.
 char *signature_parameters(char *signature);
 
-// Of a cubin: whether a section holds __device__ or __constant__ variables, and whether one is the compiler's own.
+// Of a cubin: whether a section holds __device__ or __constant__ variables, and whether one is the compiler's
+// own.
 bool section_has_variables(const char *section);
 bool symbol_is_literal(const char *symbol);

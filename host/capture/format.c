@@ -42,7 +42,9 @@ uint64_t texture_array_bytes(const SavedTexture *texture) {
 
 CUDA_MEMCPY3D texture_copy_of_whole(const SavedTexture *texture) {
   const uint64_t *sizes = texture->sizes;
-  CUDA_MEMCPY3D whole = {.WidthInBytes = texture_row_bytes(texture), .Height = sizes[1] ? sizes[1] : 1, .Depth = sizes[2] ? sizes[2] : 1};
+  CUDA_MEMCPY3D whole = {.WidthInBytes = texture_row_bytes(texture),
+                         .Height = sizes[1] ? sizes[1] : 1,
+                         .Depth = sizes[2] ? sizes[2] : 1};
   whole.srcPitch = whole.dstPitch = whole.WidthInBytes;
   whole.srcHeight = whole.dstHeight = whole.Height;
   return whole;

@@ -34,7 +34,7 @@ typedef struct {
   int32_t carveout; // percent, or -1
   uint32_t cluster_policy;
   uint32_t lacks;
-  uint32_t hints; // a bit for each CUlaunchAttributeID that was set and is not replayed
+  uint32_t hints;                   // a bit for each CUlaunchAttributeID that was set and is not replayed
   uint64_t stack_limit, heap_limit; // or 0 if the program set none
   Extent symbol, device, cubin;
   Extent parameters; // a uint32_t size for each

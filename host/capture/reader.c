@@ -34,7 +34,8 @@ bool capture_read(const CaptureFile *file, const Extent *extent, void *to) {
 
 static bool is_stored(const CaptureFile *file, const Extent *extent) {
   uint64_t end = file->header.file_bytes;
-  return extent->offset >= sizeof file->header && extent->offset <= end && extent->bytes <= end - extent->offset;
+  return extent->offset >= sizeof file->header && extent->offset <= end &&
+         extent->bytes <= end - extent->offset;
 }
 
 bool capture_read_bytes(const CaptureFile *file, const Extent *extent, Bytes *to) {
@@ -55,11 +56,13 @@ static bool read_header(CaptureFile *file) {
     return fail(FAILURE_ERROR, "it is no capture; `culua profile --capture NAME --to FILE` makes one");
   if (known < sizeof *header) return fail(FAILURE_ERROR, "it is cut short; copy or capture it again");
   if (header->version != CAPTURE_VERSION)
-    return fail(FAILURE_ERROR, "its format is version %" PRIu64 ", and this culua reads version %d; use a newer culua",
+    return fail(FAILURE_ERROR,
+                "its format is version %" PRIu64 ", and this culua reads version %d; use a newer culua",
                 header->version, CAPTURE_VERSION);
   if (size < header->file_bytes)
-    return fail(FAILURE_ERROR, "it is cut short, at %" PRIu64 " of %" PRIu64 " bytes; copy or capture it again",
-                size, header->file_bytes);
+    return fail(FAILURE_ERROR,
+                "it is cut short, at %" PRIu64 " of %" PRIu64 " bytes; copy or capture it again", size,
+                header->file_bytes);
   return size == header->file_bytes || damaged("it goes on past its end");
 }
 
@@ -115,8 +118,10 @@ static bool is_piece(const CaptureFile *file, const Extent *extent, size_t bytes
 static bool check_range(const CaptureFile *file, const SavedRange *range, uint64_t least_address) {
   if (range->kind >= RANGE_KINDS) return damaged("memory is of an unknown kind");
   if (range_is_variable(range) && range->name >= file->names.size) return damaged("a variable has no name");
-  if (range->address < least_address || range->address >= ADDRESS_LIMIT) return damaged("memory is out of order");
-  if (!range->bytes || range->bytes > ADDRESS_LIMIT - range->address) return damaged("memory has an absurd size");
+  if (range->address < least_address || range->address >= ADDRESS_LIMIT)
+    return damaged("memory is out of order");
+  if (!range->bytes || range->bytes > ADDRESS_LIMIT - range->address)
+    return damaged("memory has an absurd size");
   return true;
 }
 
@@ -145,7 +150,8 @@ static bool check_textures(const CaptureFile *file) {
     if (!is_stored(file, &texture->texels)) return damaged("a texture lies outside it");
     bool is_array = texture->kind == TEXTURE_ARRAY;
     uint64_t bytes = is_array ? texture_array_bytes(texture) : 0;
-    if (texture->texels.bytes != bytes || (is_array && !bytes)) return damaged("a texture has the wrong size");
+    if (texture->texels.bytes != bytes || (is_array && !bytes))
+      return damaged("a texture has the wrong size");
   }
   return true;
 }

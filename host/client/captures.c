@@ -53,7 +53,8 @@ static bool place(OpenCapture *capture) {
   FOR_EACH_RANGE(range, capture) {
     if (range->placed) bytes_append(&wanted, range->saved, sizeof *range->saved);
   }
-  bool ok = !wanted.size || link_call_with(device, MAKE_REQUEST(PLACE, .label = label_of_bytes()), &wanted, NULL);
+  bool ok =
+      !wanted.size || link_call_with(device, MAKE_REQUEST(PLACE, .label = label_of_bytes()), &wanted, NULL);
   bytes_free(&wanted);
   if (!ok) return false;
   FOR_EACH_RANGE(range, capture) {
@@ -111,7 +112,8 @@ static void withdraw(OpenCapture *capture) {
 static bool check_device(Device *device) {
   if (!link_open(device)) return false;
   if (device->worker.info.has_placing) return true;
-  return fail(FAILURE_ERROR, "a capture %s", device->choice.sanitize ? "cannot run under --sanitize" : "needs a GPU");
+  return fail(FAILURE_ERROR, "a capture %s",
+              device->choice.sanitize ? "cannot run under --sanitize" : "needs a GPU");
 }
 
 static bool restore_memory(void *context) {
@@ -131,7 +133,8 @@ static bool restore_memory(void *context) {
 static bool restore_expected(void *context) {
   const CapturedRange *range = context;
   Device *device = range->capture->device;
-  const Reply *reply = link_call(device, MAKE_REQUEST(ALLOCATE, .bytes = range->saved->bytes, .label = label_of_bytes()));
+  const Reply *reply =
+      link_call(device, MAKE_REQUEST(ALLOCATE, .bytes = range->saved->bytes, .label = label_of_bytes()));
   if (!reply) return false;
   range->expected->address = remote_new(device, reply->buffer);
   if (upload(range, AFTER, range->expected->address.handle, NULL)) return true;
@@ -141,7 +144,8 @@ static bool restore_expected(void *context) {
 
 static bool find_variable(CapturedRange *range, Module *module) {
   const char *symbol = range->capture->file.names.data + range->saved->name;
-  for (Variable *variable = module->variables; variable < module->variables + module->variable_count; variable++) {
+  for (Variable *variable = module->variables; variable < module->variables + module->variable_count;
+       variable++) {
     if (strcmp(variable->symbol, symbol) != 0 || variable->bytes != range->saved->bytes) continue;
     range->variable = variable;
     return true;
@@ -153,7 +157,8 @@ static bool check_size(const OpenCapture *capture, const DeviceInfo *info) {
   double bytes = 0;
   FOR_EACH_IN(SavedRange, range, &capture->file.ranges) bytes += (double)range->bytes;
   if (2 * bytes <= (double)info->memory) return true;
-  return fail(FAILURE_MEMORY, "it needs its %s of memory twice, as before and as after the launch, and the GPU has %s",
+  return fail(FAILURE_MEMORY,
+              "it needs its %s of memory twice, as before and as after the launch, and the GPU has %s",
               byte_size(bytes).text, byte_size((double)info->memory).text);
 }
 
@@ -181,25 +186,29 @@ void capture_give_allocations(CapturedRange *range, Allocation *placed, Allocati
   Device *device = range->capture->device;
   range->placed = placed;
   range->expected = expected;
-  if (placed) allocation_restorable(placed, device, range->saved->bytes, (Restorer){restore_memory, range->capture});
+  if (placed)
+    allocation_restorable(placed, device, range->saved->bytes, (Restorer){restore_memory, range->capture});
   allocation_restorable(expected, device, range->saved->bytes, (Restorer){restore_expected, range});
 }
 
 // Its allocations expire together.
 bool capture_is_usable(const OpenCapture *capture) {
   if (!capture->module) return false;
-  return !capture->range_count || (capture->ranges->expected && capture->ranges->expected->state == ALLOCATION_LIVE);
+  return !capture->range_count ||
+         (capture->ranges->expected && capture->ranges->expected->state == ALLOCATION_LIVE);
 }
 
 bool capture_reset(OpenCapture *capture) {
   if (!capture_is_usable(capture)) return fail(FAILURE_ERROR, "the capture has been freed");
   Device *device = capture->device;
   if (!recording_allows(&device->recording, "resets a capture")) return false;
-  if (!(remote_is_live(device, capture->restored) ? fill_placed(capture) : restore_memory(capture))) return false;
+  if (!(remote_is_live(device, capture->restored) ? fill_placed(capture) : restore_memory(capture)))
+    return false;
   FOR_EACH_RANGE(range, capture) {
     Address address;
     if (!range->variable) continue;
-    if (!variable_address(range->variable, &address) || !upload(range, BEFORE, address, range->variable)) return false;
+    if (!variable_address(range->variable, &address) || !upload(range, BEFORE, address, range->variable))
+      return false;
   }
   return true;
 }

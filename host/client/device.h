@@ -92,7 +92,9 @@ typedef struct {
   void *context;
 } Restorer;
 
-static inline bool restorer_call(Restorer restorer) { return !restorer.restore || restorer.restore(restorer.context); }
+static inline bool restorer_call(Restorer restorer) {
+  return !restorer.restore || restorer.restore(restorer.context);
+}
 
 // Where work is queued, and from where.
 typedef struct {

@@ -163,8 +163,14 @@ bool operation_compare(Address got, size_t count, const Type *scalar, Wanted wan
   Differences partials[MOST_PARTIALS];
   uint64_t constants = wanted.constant;
   for (size_t bits = 8 * wanted.scalar->size; bits < 64; bits *= 2) constants |= constants << bits;
-  uint64_t arguments[] = {
-      got, wanted.buffer, constants, count, (Wide){wanted.rtol}.bits, (Wide){wanted.atol}.bits, wanted.nans_agree, 0};
+  uint64_t arguments[] = {got,
+                          wanted.buffer,
+                          constants,
+                          count,
+                          (Wide){wanted.rtol}.bits,
+                          (Wide){wanted.atol}.bits,
+                          wanted.nans_agree,
+                          0};
   const Kernel *kernel = builtin_kernel_of_two(origin.device, scalar, wanted.scalar, "compare");
   size_t bytes = count * MAX(scalar->size, wanted.scalar->size);
   size_t blocks = reduce(kernel, bytes, arguments, origin, partials, sizeof *partials);

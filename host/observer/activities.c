@@ -1,9 +1,12 @@
 #include "host/observer/activities.h"
 
+#include "host/base/bytes.h"
 #include "host/observer/journal.h"
 #include "host/observer/libraries.h"
 
 #include <cupti_activity.h>
+#include <pthread.h>
+#include <search.h>
 #include <stdlib.h>
 
 // clang-format off
@@ -52,7 +55,24 @@ static CopyKind kind_of(CUpti_ActivityMemcpyKind kind) {
   journal_add(RECORD_COPY, &(CopyRecord){WORK_OF(from), (from)->bytes, (from)->deviceId, KIND, is_pageable}, \
               sizeof(CopyRecord))
 
+static pthread_mutex_t own_lock = PTHREAD_MUTEX_INITIALIZER;
+static void *own_calls; // a tree whose keys are their correlations
+
+void activities_disown_copies(uint32_t correlation) {
+  pthread_mutex_lock(&own_lock);
+  must(tsearch((void *)(uintptr_t)correlation, &own_calls, compare_as_numbers));
+  pthread_mutex_unlock(&own_lock);
+}
+
+static bool is_own(uint32_t correlation) {
+  pthread_mutex_lock(&own_lock);
+  bool is_found = tfind((void *)(uintptr_t)correlation, &own_calls, compare_as_numbers) != NULL;
+  pthread_mutex_unlock(&own_lock);
+  return is_found;
+}
+
 static void record_copy(const CUpti_ActivityMemcpy5 *copy) {
+  if (is_own(copy->correlationId)) return;
   bool is_pageable = copy->srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
                      copy->dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
   RECORD_COPY_OF(copy, kind_of(copy->copyKind), is_pageable);

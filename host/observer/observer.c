@@ -1,4 +1,6 @@
 // The library that the driver loads into a program, from CUDA_INJECTION64_PATH.
+#include "host/base/bytes.h"
+#include "host/observer/activities.h"
 #include "host/observer/capture/capture.h"
 #include "host/observer/journal.h"
 #include "host/observer/libraries.h"
@@ -27,10 +29,15 @@ static bool is_entry(CUpti_CallbackDomain domain, const CUpti_CallbackData *call
   return domain != CUPTI_CB_DOMAIN_RESOURCE && call->callbackSite == CUPTI_API_ENTER;
 }
 
+static void note_own_call(const CUpti_CallbackData *call) {
+  if (call->callbackSite == CUPTI_API_ENTER && starts_with(call->functionName, "cuMemcpy"))
+    activities_disown_copies(call->correlationId);
+}
+
 static void hand_out(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
   (void)unused;
   bool was_in_part = is_in_part;
-  if (was_in_part && domain != CUPTI_CB_DOMAIN_RESOURCE) return;
+  if (was_in_part && domain != CUPTI_CB_DOMAIN_RESOURCE) return note_own_call(data);
   is_in_part = true;
   int programs_errno = errno;
   bool backwards = is_entry(domain, data);

@@ -18,18 +18,27 @@ static void add_unfinished(Launches *launches, const KernelRecord *kernel) {
   if (launches->unfinished.count < MOST_STREAMS) *LIST_ADD(&launches->unfinished) = *kernel;
 }
 
+static void add_total(Total *total, Total more) {
+  total->count += more.count;
+  total->time += more.time;
+  if (more.longest <= total->longest) return;
+  total->longest = more.longest;
+  total->longest_correlation = more.longest_correlation;
+}
+
 void launches_add_kernel(Launches *launches, const KernelRecord *kernel) {
   if (!has_times(kernel->work)) return add_unfinished(launches, kernel);
   *LIST_ADD(&launches->timed) = kernel->work.correlation;
   while (launches->by_shape.count <= kernel->shape) (void)LIST_ADD(&launches->by_shape);
-  launches->by_shape.items[kernel->shape].count++;
-  launches->by_shape.items[kernel->shape].time += kernel->work.end - kernel->work.start;
+  uint64_t time = kernel->work.end - kernel->work.start;
+  add_total(&launches->by_shape.items[kernel->shape], (Total){1, time, time, kernel->work.correlation});
 }
 
 typedef struct {
   Total total;
   uint64_t untimed, shapes;
-  Definition site, shape; // its first, and the one that took most time
+  uint64_t calls, longest_call; // outside graphs; the second counts from 1, or is 0
+  Definition site, shape;       // its first, and the one that took most time
 } Kernel;
 
 static void sum_shapes(const Launches *launches, const Journal *journal, Kernel *kernels) {
@@ -37,8 +46,7 @@ static void sum_shapes(const Launches *launches, const Journal *journal, Kernel 
   for (Definition shape = 0; shape < launches->by_shape.count; shape++) {
     if (!totals[shape].count) continue;
     Kernel *kernel = &kernels[shape_in(journal, shape)->kernel];
-    kernel->total.count += totals[shape].count;
-    kernel->total.time += totals[shape].time;
+    add_total(&kernel->total, totals[shape]);
     if (!kernel->shapes++ || totals[shape].time > totals[kernel->shape].time) kernel->shape = shape;
   }
 }
@@ -54,6 +62,8 @@ static void sum_calls(Launches *launches, const Journal *journal, Kernel *kernel
   FOR_EACH(launch, launches->made) {
     Kernel *kernel = &kernels[site_in(journal, launch->site)->kernel];
     if (!kernel->site) kernel->site = launch->site;
+    kernel->calls++;
+    if (launch->correlation == kernel->total.longest_correlation) kernel->longest_call = kernel->calls;
     if (!count ||
         !bsearch(&launch->correlation, launches->timed.items, count, sizeof(uint32_t), compare_words))
       kernel->untimed++;
@@ -71,11 +81,12 @@ static json_t *describe_kernels(Launches *launches, const Journal *journal) {
     uint64_t in_shape = kernel->shape ? launches->by_shape.items[kernel->shape].time : 0;
     json_array_append_new(
         list,
-        must(json_pack("{so sI sf sI sI so sf so}", "name", describe_kernel_name(journal, name), "count",
-                       (json_int_t)kernel->total.count, "seconds", (double)kernel->total.time * 1e-9,
+        must(json_pack("{so sI sf sI sI so sf so so sI}", "name", describe_kernel_name(journal, name),
+                       "count", (json_int_t)kernel->total.count, "seconds", (double)kernel->total.time * 1e-9,
                        "untimed", (json_int_t)kernel->untimed, "shapes", (json_int_t)kernel->shapes, "shape",
                        describe_shape(journal, kernel->shape), "seconds_in_shape", (double)in_shape * 1e-9,
-                       "site", describe_site(journal, kernel->site))));
+                       "site", describe_site(journal, kernel->site), "symbol", describe_text(journal, name),
+                       "longest_launch", (json_int_t)kernel->longest_call)));
   }
   free(kernels);
   return list;

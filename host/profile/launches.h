@@ -9,6 +9,8 @@ typedef struct {
 
 typedef struct {
   uint64_t count, time;
+  uint64_t longest;             // of one launch,
+  uint32_t longest_correlation; // and which that was
 } Total;
 
 // Starts as zeros.

@@ -15,9 +15,9 @@ typedef struct {
   int sms, threads_per_sm, max_threads, max_block[3], max_grid[3], max_shared;
   int watchdog, cooperative, clusters;
   bool has_placing; // it can run captures
-  bool has_gate;   // and graphs: it runs behind the host, and is timed by events of its own
-  bool has_heap;   // of a fixed size, for malloc in kernels
-  bool has_guards; // zones at the ends of buffers, where a stray write would otherwise go unnoticed
+  bool has_gate;    // and graphs: it runs behind the host, and is timed by events of its own
+  bool has_heap;    // of a fixed size, for malloc in kernels
+  bool has_guards;  // zones at the ends of buffers, where a stray write would otherwise go unnoticed
   uint64_t memory, l2;
   double clock, peak_bandwidth;   // 0 where unknown
   double tolerance, resolution;   // how precisely it can time; see StoppingRule

@@ -7,9 +7,9 @@ typedef struct {
   size_t bytes;
   uint64_t serial; // in order of making
   Label label;
-  void *mapping;  // of a pinned buffer
+  void *mapping;               // of a pinned buffer
   struct Placement *placement; // of a capture's buffer
-  bool is_scoped; // made inside a sweep, which frees it
+  bool is_scoped;              // made inside a sweep, which frees it
   bool is_from_malloc;
   size_t guard_bytes; // at each end, or 0
   size_t guard_position;

@@ -33,8 +33,8 @@ template <class Real> __device__ Real distance(Value got, OtherValue want) {
 
 // Adds elements `first` up to `end` to what is known. Out of line, which shortens the compile.
 __device__ __noinline__ Differences examine(Differences known, const T *got, const U *wanted,
-                                            OtherValue constant, u64 first, u64 end, double rtol,
-                                            double atol, bool nans_agree) {
+                                            OtherValue constant, u64 first, u64 end, double rtol, double atol,
+                                            bool nans_agree) {
 #pragma unroll 1
   for (u64 i = first; i < end; i++) {
     const OtherValue want = wanted ? OtherValue(wanted[i]) : constant;
@@ -114,7 +114,8 @@ struct Screen {
 
 // Against `wanted`, or if that is 0 against `constant`: a word in which every element is the one wanted.
 __global__ void __launch_bounds__(256, sizeof(Screen::Real) == 4 ? 4 : 2)
-    compare(u64 got, u64 wanted, u64 constant, u64 count, double rtol, double atol, u64 nans_agree, u64 results) {
+    compare(u64 got, u64 wanted, u64 constant, u64 count, double rtol, double atol, u64 nans_agree,
+            u64 results) {
   const u64 groups = count_groups(got, wanted, count), rest = groups * GROUP;
   const auto constants = bits_of<Packed<U>>(Pack<u64>{{constant, constant}});
   Screen screen(rtol, atol);

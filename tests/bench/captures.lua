@@ -25,7 +25,9 @@ int main() {
 local program, file = harness.scratch .. "/gigabyte", harness.scratch .. "/gigabyte.capture"
 harness.command(("%s -arch=%s -o %s %s"):format(core.toolkit_program "nvcc", gpu.device.arch, program, source))
 
-local function profile(options) return harness.command(("%s profile %s -- %s 2>&1"):format(harness.culua, options, program)) end
+local function profile(options)
+  return harness.command(("%s profile %s -- %s 2>&1"):format(harness.culua, options, program))
+end
 
 local held, added = {}, {}
 for round = 1, 3 do

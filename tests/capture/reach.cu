@@ -123,7 +123,8 @@ static void run_pinned() {
 }
 
 __global__ void meddle(float *x) {
-  for (long long start = clock64(); clock64() - start < 20000;) {}
+  for (long long start = clock64(); clock64() - start < 20000;) {
+  }
   x[threadIdx.x]++;
 }
 
@@ -138,7 +139,8 @@ static void run_raced() {
     cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
     for (; !is_done; launches++) meddle<<<1, N, 0, stream>>>(pool + count - N);
   });
-  while (launches < 100) {}
+  while (launches < 100) {
+  }
   raced<<<1, N>>>(pool, pool + N);
   is_done = true;
   other.join();
@@ -223,7 +225,9 @@ __global__ void printing(float *x) { printf("from the kernel %g\n", x[0]++); }
 
 static void run_printing() { printing<<<1, 1>>>(floats()); }
 
-__global__ void disguised(unsigned long long inverted, float *y) { *y = *reinterpret_cast<float *>(~inverted); }
+__global__ void disguised(unsigned long long inverted, float *y) {
+  *y = *reinterpret_cast<float *>(~inverted);
+}
 
 static void run_disguised() { disguised<<<1, 1>>>(~reinterpret_cast<size_t>(floats(1 << 20)), floats()); }
 

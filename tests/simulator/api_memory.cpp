@@ -104,24 +104,28 @@ CUresult cuMemsetD32Async(CUdeviceptr to, unsigned pattern, size_t count, CUstre
 }
 
 // Addresses are the host's own too. As on a card, a wish for one is met only in whole units.
-CUresult cuMemAddressReserve(CUdeviceptr *address, size_t bytes, size_t, CUdeviceptr wanted, unsigned long long) {
+CUresult cuMemAddressReserve(CUdeviceptr *address, size_t bytes, size_t, CUdeviceptr wanted,
+                             unsigned long long) {
   const size_t unit = 32 << 20;
   void *hint = wanted % unit || bytes % unit ? nullptr : pointer(wanted);
   void *memory = mmap(hint, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  return memory == MAP_FAILED ? CUDA_ERROR_OUT_OF_MEMORY : give(address, reinterpret_cast<CUdeviceptr>(memory));
+  return memory == MAP_FAILED ? CUDA_ERROR_OUT_OF_MEMORY
+                              : give(address, reinterpret_cast<CUdeviceptr>(memory));
 }
 
 CUresult cuMemAddressFree(CUdeviceptr address, size_t bytes) {
   return munmap(pointer(address), bytes) == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes, const CUmemAllocationProp *, unsigned long long) {
+CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes, const CUmemAllocationProp *,
+                     unsigned long long) {
   return bytes > card::MEMORY - used ? CUDA_ERROR_OUT_OF_MEMORY : give(handle, bytes);
 }
 
 CUresult cuMemRelease(CUmemGenericAllocationHandle) { return CUDA_SUCCESS; }
 
-CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t, CUmemGenericAllocationHandle, unsigned long long) {
+CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t, CUmemGenericAllocationHandle,
+                  unsigned long long) {
   used += bytes;
   return give(&allocated[address], bytes);
 }

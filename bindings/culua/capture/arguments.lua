@@ -32,11 +32,15 @@ end
 ---@param declared { type: string }[] which may leave out scratch pointers
 function arguments.declare(saved, declared)
   for number = #saved, #declared + 1, -1 do
-    if saved[number].bytes ~= NULL then util.raise("the signature leaves out argument %d, which is not null", number) end
+    if saved[number].bytes ~= NULL then
+      util.raise("the signature leaves out argument %d, which is not null", number)
+    end
     saved[number] = nil
   end
   for number, parameter in ipairs(declared) do
-    local says_more = not types.is_pointer(parameter.type) or types.pointee(parameter.type) or not saved[number].spelling
+    local says_more = not types.is_pointer(parameter.type)
+      or types.pointee(parameter.type)
+      or not saved[number].spelling
     if says_more then saved[number].spelling = parameter.type end
   end
 end

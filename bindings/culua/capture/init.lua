@@ -30,7 +30,8 @@ local captures = {}
 ---@type table<CaptureFile, Capture|true> those that may hold addresses
 local opened = setmetatable({}, { __mode = "k" })
 
-local FIELDS = { "name", "kernel", "grid", "block", "shared", "launch", "args", "difference", "run", "expect", "reset", "free" }
+local FIELDS =
+  { "name", "kernel", "grid", "block", "shared", "launch", "args", "difference", "run", "expect", "reset", "free" }
 local HINTS = { [1] = "an access policy window for L2", [11] = "a preferred cluster size" }
 
 local Meta = { __name = "capture" }
@@ -137,7 +138,8 @@ local function take_addresses(self)
     others[#others + 1] = file:is_usable() and other.path or nil
   end
   table.sort(others)
-  local remedy = #others > 0 and ("; c:free() what is open of %s, or capture it again"):format(table.concat(others, ", "))
+  local remedy = #others > 0
+      and ("; c:free() what is open of %s, or capture it again"):format(table.concat(others, ", "))
     or "; open it before anything else is made, or run the script again"
   core.raise(outcome.cause(problem) .. remedy, kind)
 end
@@ -205,7 +207,10 @@ function captures.remarks(capture)
   local remarks = { capture.difference }
   for _, bit in ipairs(util.sorted_keys(HINTS)) do
     if capture.saved.hints >> bit & 1 == 1 then
-      table.insert(remarks, ("the program gave the launch %s, which a replay lacks, so its time may differ"):format(HINTS[bit]))
+      table.insert(
+        remarks,
+        ("the program gave the launch %s, which a replay lacks, so its time may differ"):format(HINTS[bit])
+      )
     end
   end
   return remarks

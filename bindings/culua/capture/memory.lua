@@ -51,7 +51,10 @@ local function find_pointings(ranges, arguments)
       local range = memory.range_at(ranges, address)
       if range then
         local element = types.pointee(argument.spelling)
-        table.insert(found[range], { address = address, argument = number, byte = is_struct and byte or nil, element = element })
+        table.insert(
+          found[range],
+          { address = address, argument = number, byte = is_struct and byte or nil, element = element }
+        )
       end
     end
   end
@@ -75,7 +78,9 @@ function memory.stretches(ranges, arguments)
     for i = 0, #list do
       local offset = list[i] and list[i].address - range.address or 0
       local past = list[i + 1] and list[i + 1].address - range.address or range.bytes
-      stretches[#stretches + 1] = past > offset and { range = range, offset = offset, bytes = past - offset, pointing = list[i] } or nil
+      stretches[#stretches + 1] = past > offset
+          and { range = range, offset = offset, bytes = past - offset, pointing = list[i] }
+        or nil
     end
   end
   return stretches

@@ -28,13 +28,15 @@ local function expect_stretch(stretch, element, tolerances, advice)
   if not now then return expect_stretch(stretch, "unsigned char", {}, advice) end
   local ok, errors, kind = util.attempt(function() return select(2, core.expect_alike(now, expected, tolerances)) end)
   if not ok and kind ~= "mismatch" then core.rethrow(errors, kind) end
-  if not ok then core.raise(("%s, as %s: %s%s"):format(memory.name(stretch), now.type, outcome.cause(errors), advice), kind) end
+  if not ok then
+    core.raise(("%s, as %s: %s%s"):format(memory.name(stretch), now.type, outcome.cause(errors), advice), kind)
+  end
   local rest = memory.after(stretch, #now * core.layout(element))
   if rest.bytes > 0 then expect_stretch(rest, "unsigned char", {}, "") end
   return errors
 end
 
-local NEEDS_TYPE = '. The kernel\'s name does not tell this memory\'s type; give it, as in c:expect { type = "half" }'
+local NEEDS_TYPE = ". The kernel's name does not tell this memory's type; give it, as in c:expect { type = \"half\" }"
 
 ---@param stretches Stretch[]
 ---@param options { rtol?: number, atol?: number, type?: string }
@@ -46,7 +48,9 @@ function outcome.expect(stretches, options)
       local element = element_of(stretch, options.type)
       local errors = element and expect_stretch(stretch, element, { rtol = options.rtol, atol = options.atol }, "")
         or expect_stretch(stretch, "unsigned char", {}, NEEDS_TYPE)
-      if errors.max_abs > greatest.max_abs then greatest.max_abs, greatest.at = errors.max_abs, errors.at end
+      if errors.max_abs > greatest.max_abs then
+        greatest.max_abs, greatest.at = errors.max_abs, errors.at
+      end
       greatest.max_rel = math.max(greatest.max_rel, errors.max_rel)
     end
   end
@@ -78,8 +82,17 @@ local function deviation_of(stretch, changes)
   local readings = util.map(known and { known } or GUESSES, function(element) return measure_as(stretch, element) end)
   table.sort(readings, function(a, b) return a.errors.max_rel < b.errors.max_rel end)
   local best = readings[1]
-  local is_real = best and not (best.element:find "int" or best.element:find "long" or best.element:find "char" or best.element:find "short")
-  local is_slight = is_real and best.errors.max_rel > 0 and best.errors.max_rel <= SLIGHT and best.errors.max_abs < math.huge
+  local is_real = best
+    and not (
+      best.element:find "int"
+      or best.element:find "long"
+      or best.element:find "char"
+      or best.element:find "short"
+    )
+  local is_slight = is_real
+    and best.errors.max_rel > 0
+    and best.errors.max_rel <= SLIGHT
+    and best.errors.max_abs < math.huge
   if not best or not (known or is_slight) then
     return { text = ("%s in %s"):format(util.plural(changes, "word"), memory.name(stretch)), is_slight = false }
   end

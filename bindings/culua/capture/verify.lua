@@ -19,8 +19,12 @@ function verify.descriptors(capture)
   if not saved.lacks_surfaces and not saved.lacks_textures then return end
   local listings = require("culua.compile.sass").of(capture.module.build, saved.cubin)
   local code = listings[saved.symbol]
-  if code:find "%sCALL%.ABS" then code = table.concat(util.map(util.sorted_keys(listings), function(name) return listings[name] end)) end
-  local function uses(...) return util.find({ ... }, function(name) return code:find("%s" .. name .. "[%s.]") end) end
+  if code:find "%sCALL%.ABS" then
+    code = table.concat(util.map(util.sorted_keys(listings), function(name) return listings[name] end))
+  end
+  local function uses(...)
+    return util.find({ ... }, function(name) return code:find("%s" .. name .. "[%s.]") end)
+  end
   if saved.lacks_surfaces and uses("SULD", "SUST", "SUATOM", "SURED", "SUQUERY") then
     refuse "it uses a surface, which a capture cannot hold"
   end
@@ -52,7 +56,11 @@ local function replay(capture)
   if ok then return end
   if kind ~= "fault" and kind ~= "timeout" then core.rethrow(problem, kind) end
   local cause = outcome.cause(problem):match "CUDA_ERROR_[%u_]+"
-  refuse("its replay %s. %s", kind == "fault" and ("faults (%s)"):format(cause or "a crash") or "does not end", likely_cause(capture))
+  refuse(
+    "its replay %s. %s",
+    kind == "fault" and ("faults (%s)"):format(cause or "a crash") or "does not end",
+    likely_cause(capture)
+  )
 end
 
 ---Tells one wrong result from another, wherever they differ.

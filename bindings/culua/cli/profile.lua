@@ -30,7 +30,7 @@ local command = {}
 ---@class ProfileAddon
 ---@field declare fun(parser: Parser) adds its options
 ---@field prepare fun(given: ProfileLine, run: ProfileRun) before the program is built or run
----@field finish fun(given: ProfileLine, run: ProfileRun): ProfileSection? after it has ended, however it did
+---@field finish fun(given: ProfileLine, run: ProfileRun, profile: Profile): ProfileSection? after it has ended, however it did
 
 ---@type ProfileAddon[]
 local ADDONS = { require "culua.profile.capturing" }
@@ -130,8 +130,8 @@ function command.run(given, _, arguments)
     return STATUS.not_started
   end
   run.ending = ending
-  local sections = util.map(ADDONS, function(addon) return addon.finish(given, run) end)
   local profile = read_journals(given, run, ending)
+  local sections = util.map(ADDONS, function(addon) return addon.finish(given, run, profile) end)
   deliver(given, profile, sections)
   if ending.status ~= 0 then return ending.status end
   if #profile.failures > 0 then return STATUS.call_failed end

@@ -21,6 +21,7 @@ local capturing = {}
 
 local MAGIC = "CULUACAP"
 local LEAST_TIMEOUT = 10
+local IN_GRAPHS = "launches inside graphs cannot be captured; have the program launch it directly"
 
 ---@param run ProfileRun
 ---@param wanted WantedLaunch
@@ -45,7 +46,7 @@ local function explain_absence(run, wanted)
   local why = most > 0 and ("the program launched '%s' only %s"):format(name, util.plural(most, "time"))
     or ("no kernel with '%s' in its name was launched"):format(name)
   if not sightings:find "graph" then return why end
-  return why .. " outside a graph, and launches inside graphs cannot be captured; have the program launch it directly"
+  return why .. " outside a graph, and " .. IN_GRAPHS
 end
 
 ---@param run ProfileRun
@@ -53,13 +54,16 @@ end
 ---@param kernel string
 ---@return CaptureOutcome
 local function replay(run, path, kernel)
-  core.choose(settings.device, false)
   core.set_timeout(LEAST_TIMEOUT + 2 * run.ending.seconds)
   local ok, result, kind = core.attempt(require("culua.capture").load, path)
   core.set_timeout(settings.timeout)
   if ok then return { kernel = kernel, capture = result } end
   if kind == "interrupt" then core.rethrow(result, kind) end
-  return { kernel = kernel, refusal = require("culua.capture.outcome").cause(result), is_unverified = kind ~= "mismatch" }
+  return {
+    kernel = kernel,
+    refusal = require("culua.capture.outcome").cause(result),
+    is_unverified = kind ~= "mismatch",
+  }
 end
 
 ---@param run ProfileRun that has ended
@@ -73,12 +77,17 @@ local function conclude(run, wanted, path)
   return { kernel = kernel, refusal = state == "refused" and why or "the program ended while it was being saved" }
 end
 
----Runs the program a second time, to capture a launch that its first run has shown. Say so before calling this: the
----program prints, reads and writes again.
+---Captures the longest launch of the kernel that took most time. Which that is shows only when the program has ended,
+---so this runs it a second time, and says so.
 ---@param first ProfileRun
----@param wanted WantedLaunch
+---@param profile Profile of that run
 ---@return CaptureOutcome outcome whose capture lasts as long as the first run's folder
-function capturing.run_again(first, wanted)
+function capturing.longest(first, profile)
+  local row = profile.kernels[1]
+  if not row then return { refusal = "the program ran no kernel" } end
+  if not row.longest_launch then return { kernel = row.name, refusal = IN_GRAPHS } end
+  util.warn "running the program a second time, to capture its longest kernel"
+  local wanted = { symbol = row.symbol, number = row.longest_launch }
   local run = util.merged(first, { environment = util.merged(first.environment) })
   run.folder = assert(core.private_folder(first.folder))
   local path = run.folder .. "/launch.capture"
@@ -108,8 +117,13 @@ local function parse_wanted(text)
   local number = math.tointeger(tonumber(digits or "1"))
   if not number or number < 1 then util.usage("--capture %s: launches are counted from 1", text) end
   name = name or text
-  if not name:find "^[^=]" or not name:find "[%w_]" then util.usage "--capture needs a kernel's name, or a part of it" end
-  return { name = name, number = number --[[@as integer]] }
+  if not name:find "^[^=]" or not name:find "[%w_]" then
+    util.usage "--capture needs a kernel's name, or a part of it"
+  end
+  return {
+    name = name,
+    number = number --[[@as integer]],
+  }
 end
 
 ---The draft lies beside the file, which it replaces only if it is good.
@@ -128,8 +142,7 @@ function capturing.prepare(given, run)
   local wanted, target = parse_wanted(given.capture), outputs.resolve(given.to)
   local exists, is_ordinary = core.stat(target)
   if exists and not is_ordinary then util.raise("--to cannot replace %s, which is no ordinary file", given.to) end
-  if core.realpath(util.folder_of(target)) == nil then util.raise("--to cannot write %s: there is no such folder", given.to) end
-  outputs.claim(given.to, "--to", "a capture", function(start) return start:sub(1, #MAGIC) == MAGIC end)
+  outputs.claim_writable(given.to, "--to", "a capture", function(start) return start:sub(1, #MAGIC) == MAGIC end)
   local draft = ("%s.%x.partial"):format(target, math.floor(core.now() * 1e9))
   drafts[run] = setmetatable({ path = draft, target = target }, Draft)
   instruct(run, wanted, draft)
@@ -142,11 +155,15 @@ end
 local function describe(given, found, bytes)
   local kernel = found.kernel and units.printable(found.kernel) or given.capture
   if #kernel > 100 then kernel = kernel:sub(1, 97) .. "..." end
-  if found.refusal and not found.is_unverified then return { ("Cannot capture %s: %s."):format(kernel, found.refusal) } end
+  if found.refusal and not found.is_unverified then
+    return { ("Cannot capture %s: %s."):format(kernel, found.refusal) }
+  end
   local format, unit = units.column(bytes, units.prefixed "B")
   local size = format(bytes) .. " " .. unit
   local lines = { ("Captured %s in %s (%s)."):format(kernel, given.to, size) }
-  if not found.capture then return util.append(lines, { ("It could not be replayed here: %s."):format(found.refusal) }) end
+  if not found.capture then
+    return util.append(lines, { ("It could not be replayed here: %s."):format(found.refusal) })
+  end
   if not found.capture.difference then table.insert(lines, "A replay gives the program's result, bit for bit.") end
   for _, remark in ipairs(require("culua.capture").remarks(found.capture)) do
     table.insert(lines, remark:gsub("^%l", string.upper) .. ".")
@@ -170,7 +187,8 @@ function capturing.finish(given, run)
     if not ok then util.raise("cannot write %s", problem) end
   end
   local difference = found.capture and found.capture.difference
-  local data = { kernel = found.kernel, file = is_kept and given.to or nil, refusal = found.refusal, difference = difference }
+  local data =
+    { kernel = found.kernel, file = is_kept and given.to or nil, refusal = found.refusal, difference = difference }
   return { key = "capture", lines = describe(given, found, bytes), data = data, failed = not found.capture }
 end
 

@@ -43,6 +43,8 @@
 ---@field untimed integer launches that are not in the count
 ---@field shapes integer
 ---@field shape? LaunchShape the one that took most time
+---@field symbol string
+---@field longest_launch integer its number among the launches outside graphs, or 0
 ---@field seconds_in_shape number
 ---@field site? CallSite its first
 

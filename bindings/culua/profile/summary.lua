@@ -20,6 +20,8 @@ local summary = {}
 ---@field shared? integer
 ---@field registers? integer
 ---@field place? string
+---@field symbol? string
+---@field longest_launch? integer its number for --capture; none if that was inside a graph
 
 ---@alias CopyRow { name: string, is_pageable: boolean, count: integer, bytes: integer, seconds: number }
 
@@ -94,6 +96,7 @@ local function kernel_rows(processes)
       if shape and kernel.seconds_in_shape >= row.seconds_in_shape then
         row.seconds_in_shape, row.device, row.grid, row.block = kernel.seconds_in_shape, shape.device, shape.grid, shape.block
         row.shared, row.registers = shape.shared, shape.registers
+        row.symbol, row.longest_launch = kernel.symbol, kernel.longest_launch > 0 and kernel.longest_launch or nil
       end
     end
   end

@@ -62,7 +62,8 @@ static bool find_mapping(uint64_t address, Area *mapping) {
 // An array may run across all the mappings that touch within one reservation.
 static void join_mappings(const Facts *facts, Area *area) {
   Area next;
-  while (area->start > facts->reserved_start && find_mapping(area->start - 1, &next)) area->start = next.start;
+  while (area->start > facts->reserved_start && find_mapping(area->start - 1, &next))
+    area->start = next.start;
   while (area->end < facts->reserved_start + facts->reserved_bytes && find_mapping(area->end, &next))
     area->end = next.end;
 }
@@ -85,7 +86,8 @@ static bool list_backings(const Area *area, size_t number, Bytes *backings) {
   CUmemGenericAllocationHandle handle;
   for (Area mapping = {.end = area->start}; mapping.end < area->end && find_mapping(mapping.end, &mapping);) {
     // Memory that cuMemMap has not mapped has no handle.
-    if (cuda.cuMemRetainAllocationHandle(&handle, (void *)(uintptr_t)mapping.start) != CUDA_SUCCESS) return true;
+    if (cuda.cuMemRetainAllocationHandle(&handle, (void *)(uintptr_t)mapping.start) != CUDA_SUCCESS)
+      return true;
     bytes_append(backings, &(Backing){handle, number}, sizeof(Backing));
     if (!CUDA(cuMemRelease, handle)) return false;
   }
@@ -109,7 +111,8 @@ static bool add_area_at(Atlas *atlas, uint64_t address, uint64_t *covered, Bytes
   if (!facts.type || !find_mapping(address, &area)) return true;
   join_mappings(&facts, &area);
   *covered = area.end;
-  if (!classify(&facts, &area) || !list_backings(&area, COUNT_IN(Area, &atlas->areas), backings)) return false;
+  if (!classify(&facts, &area) || !list_backings(&area, COUNT_IN(Area, &atlas->areas), backings))
+    return false;
   bytes_append(&atlas->areas, &area, sizeof area);
   return true;
 }

@@ -7,6 +7,7 @@
 #include "host/observer/capture/saving.h"
 #include "host/observer/capture/settings.h"
 #include "host/observer/capture/wanted.h"
+#include "host/observer/journal.h"
 #include "host/observer/settings.h"
 
 #include <fcntl.h>
@@ -21,7 +22,8 @@
 static char *path, *outcome_path, *sightings_path;
 static uint64_t wanted_number;
 
-// The launches of a kernel with the very name are counted apart too, and theirs replaces a capture of another.
+// The launches of a kernel with the very name are counted apart too, and theirs replaces a capture of
+// another.
 static atomic_uint_least64_t any_matches, whole_matches;
 static atomic_bool is_settled;
 static pthread_mutex_t saving_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -112,7 +114,8 @@ static void note_graph(void) {
 static bool goes_into_graph(const ProgramLaunch *launch) {
   CUstreamCaptureStatus status;
   if (!ledger_is_building_graph() || !cuda_open()) return false;
-  return !CUDA(cuStreamIsCapturing, launch->config.hStream, &status) || status != CU_STREAM_CAPTURE_STATUS_NONE;
+  return !CUDA(cuStreamIsCapturing, launch->config.hStream, &status) ||
+         status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 static void enter_launch(const ProgramLaunch *launch, const char *symbol) {
@@ -121,7 +124,10 @@ static void enter_launch(const ProgramLaunch *launch, const char *symbol) {
   if (current.match == MATCH_NONE) return;
   bool is_wanted = ++any_matches == wanted_number;
   if (current.match == MATCH_WHOLE) is_wanted |= ++whole_matches == wanted_number;
-  if (is_wanted) begin_saving(launch, symbol);
+  if (!is_wanted) return;
+  uint64_t began = journal_now();
+  begin_saving(launch, symbol);
+  journal_span(PHASE_PROFILER, began, journal_now());
 }
 
 // A launch that the driver refuses does not count.
@@ -131,9 +137,14 @@ static void leave_launch(CUresult result) {
     whole_matches -= current.match == MATCH_WHOLE;
   }
   if (!current.saving) return;
-  if (result == CUDA_SUCCESS) return end_saving(saving_finish(current.saving));
-  is_settled = false;
-  end_saving(fail(FAILURE_ERROR, "the launch failed, with %s", cuda_error_name(result)));
+  uint64_t began = journal_now();
+  if (result == CUDA_SUCCESS) {
+    end_saving(saving_finish(current.saving));
+  } else {
+    is_settled = false;
+    end_saving(fail(FAILURE_ERROR, "the launch failed, with %s", cuda_error_name(result)));
+  }
+  journal_span(PHASE_PROFILER, began, journal_now());
 }
 
 static void notice(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {

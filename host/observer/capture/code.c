@@ -36,7 +36,8 @@ static Symbols symbols_of(const char *cubin, size_t size) {
   if (size < sizeof *header || memcmp(cubin, ELFMAG, SELFMAG) != 0) return (Symbols){0};
   if (header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr) > size || header->e_shstrndx >= header->e_shnum)
     return (Symbols){0};
-  Symbols symbols = {.sections = (const Elf64_Shdr *)(cubin + header->e_shoff), .section_count = header->e_shnum};
+  Symbols symbols = {.sections = (const Elf64_Shdr *)(cubin + header->e_shoff),
+                     .section_count = header->e_shnum};
   symbols.section_names = cubin + symbols.sections[header->e_shstrndx].sh_offset;
   for (const Elf64_Shdr *each = symbols.sections; each < symbols.sections + header->e_shnum; each++) {
     if (each->sh_type != SHT_SYMTAB) continue;
@@ -158,9 +159,10 @@ static const Bytes *choose(CUmodule module, const char *symbol) {
     chosen = &loaded->cubin;
   }
   if (chosen && !is_in_doubt) return chosen;
-  failure_set(FAILURE_ERROR, chosen ? "several modules have a kernel of that name, and the driver does not tell "
-                                      "which this is; with CUDA_MODULE_LOADING=LAZY it does"
-                                    : "the driver has not shown its code");
+  failure_set(FAILURE_ERROR, chosen
+                                 ? "several modules have a kernel of that name, and the driver does not tell "
+                                   "which this is; with CUDA_MODULE_LOADING=LAZY it does"
+                                 : "the driver has not shown its code");
   return NULL;
 }
 

@@ -4,8 +4,10 @@
 #include <sys/param.h>
 
 #define CONFIG_OF(given)                                                                                     \
-  {given->gridDimX,  given->gridDimY,       given->gridDimZ, given->blockDimX, given->blockDimY,             \
-   given->blockDimZ, given->sharedMemBytes, given->hStream,  NULL,             0}
+  {                                                                                                          \
+    given->gridDimX, given->gridDimY, given->gridDimZ, given->blockDimX, given->blockDimY, given->blockDimZ, \
+        given->sharedMemBytes, given->hStream, NULL, 0                                                       \
+  }
 
 static ProgramLaunch read_plain(const cuLaunchKernel_params *given) {
   return (ProgramLaunch){given->f, CONFIG_OF(given), false, given->kernelParams, given->extra};
@@ -30,7 +32,8 @@ bool launch_read(CUpti_CallbackId id, const CUpti_CallbackData *call, ProgramLau
   case CALL(cuLaunchKernelEx_ptsz): *launch = read_extended(call->functionParams); break;
   default: return false;
   }
-  if (!launch->config.hStream && strstr(call->functionName, "_ptsz")) launch->config.hStream = CU_STREAM_PER_THREAD;
+  if (!launch->config.hStream && strstr(call->functionName, "_ptsz"))
+    launch->config.hStream = CU_STREAM_PER_THREAD;
   return true;
 }
 

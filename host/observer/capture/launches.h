@@ -10,8 +10,12 @@
 // The form of a call that ends in _ptsz has the same parameters.
 #define PARAMETERS(name, call) ((const name##_params *)(call)->functionParams)
 
-static inline CUresult call_result(const CUpti_CallbackData *call) { return *(CUresult *)call->functionReturnValue; }
-static inline bool call_succeeded(const CUpti_CallbackData *call) { return call_result(call) == CUDA_SUCCESS; }
+static inline CUresult call_result(const CUpti_CallbackData *call) {
+  return *(CUresult *)call->functionReturnValue;
+}
+static inline bool call_succeeded(const CUpti_CallbackData *call) {
+  return call_result(call) == CUDA_SUCCESS;
+}
 
 typedef struct {
   CUfunction handle;

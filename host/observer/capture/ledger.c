@@ -8,12 +8,9 @@ static Ledger made;
 
 const Ledger *ledger(void) { return &made; }
 
-// The trees' keys are the numbers themselves.
-static int by_value(const void *a, const void *b) {
-  return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+static void add(void **tree, uint64_t number) {
+  must(tsearch((void *)(uintptr_t)number, tree, compare_as_numbers));
 }
-
-static void add(void **tree, uint64_t number) { must(tsearch((void *)(uintptr_t)number, tree, by_value)); }
 
 static void list_number(const void *node, VISIT visit, void *numbers) {
   if (visit == postorder || visit == leaf) bytes_append(numbers, node, sizeof(uint64_t));
@@ -37,7 +34,8 @@ static uint64_t allocated_by(CUpti_CallbackId id, const CUpti_CallbackData *call
   case CALL(cuMemHostAlloc): return (uintptr_t)*PARAMETERS(cuMemHostAlloc, call)->pp;
   case CALL(cuMemHostRegister_v2): return (uintptr_t)PARAMETERS(cuMemHostRegister_v2, call)->p;
   case CALL(cuIpcOpenMemHandle_v2): return *PARAMETERS(cuIpcOpenMemHandle_v2, call)->pdptr;
-  case CALL(cuExternalMemoryGetMappedBuffer): return *PARAMETERS(cuExternalMemoryGetMappedBuffer, call)->devPtr;
+  case CALL(cuExternalMemoryGetMappedBuffer):
+    return *PARAMETERS(cuExternalMemoryGetMappedBuffer, call)->devPtr;
   case CALL(cuGraphAddMemAllocNode): return PARAMETERS(cuGraphAddMemAllocNode, call)->nodeParams->dptr;
   case CALL(cuModuleGetGlobal_v2):
   case CALL(cuLibraryGetGlobal): { // the address of another module's variable may be stored; both begin alike
@@ -66,7 +64,8 @@ static void note_success(CUpti_CallbackId id, const CUpti_CallbackData *call) {
   switch (id) {
   case CALL(cuTexObjectCreate): note_texture(call->functionParams); break;
   case CALL(cuTexObjectDestroy):
-    tdelete((void *)(uintptr_t)PARAMETERS(cuTexObjectDestroy, call)->texObject, &made.textures, by_value);
+    tdelete((void *)(uintptr_t)PARAMETERS(cuTexObjectDestroy, call)->texObject, &made.textures,
+            compare_as_numbers);
     break;
   case CALL(cuSurfObjectCreate): made.surfaces++; break;
   case CALL(cuCtxSetLimit): note_limit(call->functionParams); break;

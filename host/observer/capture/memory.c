@@ -57,7 +57,8 @@ static bool for_each_piece(Memory *memory, Area *area, TakePiece *take) {
   for (uint64_t i = 0; i < pieces_in(total); i++) {
     uint64_t at = i * PIECE_BYTES;
     size_t staged_at = at % STAGING_BYTES;
-    if (!staged_at && !CUDA(cuMemcpy, (uintptr_t)memory->staging, area->start + at, MIN(total - at, STAGING_BYTES)))
+    if (!staged_at &&
+        !CUDA(cuMemcpy, (uintptr_t)memory->staging, area->start + at, MIN(total - at, STAGING_BYTES)))
       return false;
     if (!take(memory, area, i, memory->staging + staged_at, piece_bytes(total, i))) return false;
   }
@@ -79,7 +80,8 @@ static bool take_after(Memory *memory, Area *area, size_t number, const char *da
   char *name = names_as_written(area->symbol);
   failure_set(FAILURE_ERROR,
               "it changes the variable %s, whose address is stored in memory or in a struct, and a replay "
-              "cannot put a variable at its old address", name);
+              "cannot put a variable at its old address",
+              name);
   free(name);
   return false;
 }
@@ -96,7 +98,8 @@ static bool add_variables(Atlas *atlas, void *module, const Bytes *cubin) {
 }
 
 // The arguments may lead to memory that the ledger has missed.
-static bool draw_atlas(Atlas *atlas, void *module, const Bytes *cubin, const Bytes *pointers, const Bytes *words) {
+static bool draw_atlas(Atlas *atlas, void *module, const Bytes *cubin, const Bytes *pointers,
+                       const Bytes *words) {
   if (!add_variables(atlas, module, cubin)) return false;
   Bytes addresses = {0};
   ledger_list(ledger()->addresses, &addresses);
@@ -108,7 +111,8 @@ static bool draw_atlas(Atlas *atlas, void *module, const Bytes *cubin, const Byt
   return ok;
 }
 
-bool memory_save_before(Memory *memory, void *module, const Bytes *cubin, const Bytes *pointers, const Bytes *words) {
+bool memory_save_before(Memory *memory, void *module, const Bytes *cubin, const Bytes *pointers,
+                        const Bytes *words) {
   if (!draw_atlas(&memory->atlas, module, cubin, pointers, words)) return false;
   FOR_EACH_IN(Area, area, &memory->atlas.areas) {
     if (area->symbol) reach(memory, area);
@@ -118,7 +122,8 @@ bool memory_save_before(Memory *memory, void *module, const Bytes *cubin, const 
   if (!CUDA(cuMemHostAlloc, (void **)&memory->staging, STAGING_BYTES, 0)) return false;
   for (size_t i = 0; i < COUNT_IN(Area *, &memory->reached); i++) {
     Area *area = ((Area **)memory->reached.data)[i];
-    if (area->refusal) return fail(FAILURE_ERROR, "it can reach %s, which a capture cannot hold", area->refusal);
+    if (area->refusal)
+      return fail(FAILURE_ERROR, "it can reach %s, which a capture cannot hold", area->refusal);
     if (!for_each_piece(memory, area, take_before)) return false;
     reach_neighbours(memory, area);
   }
@@ -151,7 +156,8 @@ bool memory_save_after(Memory *memory, SavedLaunch *launch) {
 }
 
 void memory_free(Memory *memory) {
-  if (memory->staging) (void)cuda.cuMemFreeHost(memory->staging); // fails only after a fault, which is told already
+  if (memory->staging)
+    (void)cuda.cuMemFreeHost(memory->staging); // fails only after a fault, which is told already
   atlas_free(&memory->atlas);
   bytes_free(&memory->reached);
 }

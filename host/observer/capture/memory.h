@@ -13,7 +13,8 @@ typedef struct {
 } Memory;
 
 // Of an idle device. `pointers` are arguments, and `words` all else that may lead to memory.
-bool memory_save_before(Memory *memory, void *module, const Bytes *cubin, const Bytes *pointers, const Bytes *words);
+bool memory_save_before(Memory *memory, void *module, const Bytes *cubin, const Bytes *pointers,
+                        const Bytes *words);
 // The same. It sets the launch's ranges, pieces and names.
 bool memory_save_after(Memory *memory, SavedLaunch *launch);
 void memory_free(Memory *memory);

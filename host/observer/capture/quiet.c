@@ -34,8 +34,8 @@ bool quiet_hold_threads(void) {
   deadline.tv_sec += PATIENCE_SECONDS;
   stop_reading();
   is_holder = pthread_rwlock_timedwrlock(&calls, &deadline) == 0;
-  return is_holder ||
-         fail(FAILURE_TIMEOUT, "another of the program's threads stayed in a CUDA call for %d s", PATIENCE_SECONDS);
+  return is_holder || fail(FAILURE_TIMEOUT, "another of the program's threads stayed in a CUDA call for %d s",
+                           PATIENCE_SECONDS);
 }
 
 void quiet_release_threads(void) {
@@ -67,7 +67,9 @@ static CUresult await_context(void) {
 bool quiet_await_gpu(const char *what) {
   CUresult status = await_context();
   if (status == CUDA_SUCCESS) return true;
-  if (status != CUDA_ERROR_NOT_READY) return fail(FAILURE_FAULT, "%s failed, with %s", what, cuda_error_name(status));
-  return fail(FAILURE_TIMEOUT, "%s did not end within %d s, and may be waiting for the host or for a later launch",
-              what, PATIENCE_SECONDS);
+  if (status != CUDA_ERROR_NOT_READY)
+    return fail(FAILURE_FAULT, "%s failed, with %s", what, cuda_error_name(status));
+  return fail(FAILURE_TIMEOUT,
+              "%s did not end within %d s, and may be waiting for the host or for a later launch", what,
+              PATIENCE_SECONDS);
 }

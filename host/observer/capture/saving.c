@@ -38,7 +38,8 @@ static bool save_call(Saving *saving, const ProgramLaunch *launch, const char *s
 static void split_arguments(const Saving *saving, Bytes *pointers, Bytes *words) {
   const char *argument = saving->arguments.data;
   FOR_EACH_IN(uint32_t, size, &saving->sizes) {
-    bytes_append(*size == sizeof(uint64_t) ? pointers : words, argument, *size / sizeof(uint64_t) * sizeof(uint64_t));
+    bytes_append(*size == sizeof(uint64_t) ? pointers : words, argument,
+                 *size / sizeof(uint64_t) * sizeof(uint64_t));
     argument += *size;
   }
 }
@@ -60,7 +61,8 @@ bool saving_begin(Saving *saving, const char *path, const ProgramLaunch *launch,
   if (saving->writer.fd < 0) return fail_errno("the program cannot open the file");
   if (!cuda_open() || !quiet_hold_threads()) return false;
   if (ledger_is_building_graph())
-    return fail(FAILURE_ERROR, "another stream was being captured into a graph, which waiting for the GPU would spoil");
+    return fail(FAILURE_ERROR,
+                "another stream was being captured into a graph, which waiting for the GPU would spoil");
   if (!quiet_await_gpu("the work before it")) return false;
   return save_call(saving, launch, symbol, &module) && save_memory(saving, module);
 }

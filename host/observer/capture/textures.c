@@ -22,12 +22,18 @@ static bool describe_resource(const CUDA_RESOURCE_DESC *resource, SavedTexture *
   const __typeof__(resource->res.pitch2D) *pitched = &resource->res.pitch2D;
   switch (resource->resType) {
   case CU_RESOURCE_TYPE_LINEAR:
-    *texture = (SavedTexture){.kind = TEXTURE_LINEAR, .format = linear->format, .channels = linear->numChannels,
-                              .address = linear->devPtr, .sizes = {linear->sizeInBytes}};
+    *texture = (SavedTexture){.kind = TEXTURE_LINEAR,
+                              .format = linear->format,
+                              .channels = linear->numChannels,
+                              .address = linear->devPtr,
+                              .sizes = {linear->sizeInBytes}};
     return true;
   case CU_RESOURCE_TYPE_PITCH2D:
-    *texture = (SavedTexture){.kind = TEXTURE_PITCHED, .format = pitched->format, .channels = pitched->numChannels,
-                              .address = pitched->devPtr, .pitch = pitched->pitchInBytes,
+    *texture = (SavedTexture){.kind = TEXTURE_PITCHED,
+                              .format = pitched->format,
+                              .channels = pitched->numChannels,
+                              .address = pitched->devPtr,
+                              .pitch = pitched->pitchInBytes,
                               .sizes = {pitched->width, pitched->height}};
     return true;
   case CU_RESOURCE_TYPE_ARRAY: return describe_array(resource->res.array.hArray, texture);
@@ -38,7 +44,8 @@ static bool describe_resource(const CUDA_RESOURCE_DESC *resource, SavedTexture *
 static bool describe(CUtexObject handle, SavedTexture *texture, CUarray *array) {
   CUDA_RESOURCE_DESC resource;
   CUDA_TEXTURE_DESC sampling;
-  if (!CUDA(cuTexObjectGetResourceDesc, &resource, handle) || !describe_resource(&resource, texture)) return false;
+  if (!CUDA(cuTexObjectGetResourceDesc, &resource, handle) || !describe_resource(&resource, texture))
+    return false;
   if (!CUDA(cuTexObjectGetTextureDesc, &sampling, handle)) return false;
   *array = texture->kind == TEXTURE_ARRAY ? resource.res.array.hArray : NULL;
   texture->handle = handle;
@@ -84,7 +91,8 @@ bool textures_save(CaptureWriter *writer, SavedLaunch *launch, Bytes *addresses)
   if (ledger()->viewed_textures) launch->lacks |= LACKS_TEXTURES;
   ledger_list(ledger()->textures, &handles);
   bool ok = save_each(writer, &handles, launch, &saved);
-  FOR_EACH_IN(SavedTexture, texture, &saved) bytes_append(addresses, &texture->address, sizeof texture->address);
+  FOR_EACH_IN(SavedTexture, texture, &saved)
+    bytes_append(addresses, &texture->address, sizeof texture->address);
   bytes_free(&handles);
   bytes_free(&saved);
   return ok;

@@ -46,13 +46,15 @@ static bool reserve(const Span *span, Placed *placed) {
     return true;
   }
   if (!CU(cuMemAddressFree, given, bytes)) return false;
-  return fail(FAILURE_LIMIT, "its memory must lie where the program's did, at 0x%" PRIx64 ", and that is taken",
+  return fail(FAILURE_LIMIT,
+              "its memory must lie where the program's did, at 0x%" PRIx64 ", and that is taken",
               span->start);
 }
 
 static bool map(const Span *span, CUdevice device, Placed *placed) {
   const CUmemLocation gpu = {CU_MEM_LOCATION_TYPE_DEVICE, device}, host = {CU_MEM_LOCATION_TYPE_HOST_NUMA, 0};
-  CUmemAllocationProp wanted = {.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = span->is_pinned ? host : gpu};
+  CUmemAllocationProp wanted = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                .location = span->is_pinned ? host : gpu};
   CUmemGenericAllocationHandle memory;
   size_t bytes = span->end - span->start;
   if (!CU(cuMemCreate, &memory, bytes, &wanted, 0)) return false;
@@ -129,12 +131,14 @@ static void describe_resource(const SavedTexture *texture, CUarray array, CUDA_R
                                                               texture->channels, texture->sizes[0]};
   } else {
     resource->resType = CU_RESOURCE_TYPE_PITCH2D;
-    resource->res.pitch2D = (__typeof__(resource->res.pitch2D)){
-        texture->address, texture->format, texture->channels, texture->sizes[0], texture->sizes[1], texture->pitch};
+    resource->res.pitch2D =
+        (__typeof__(resource->res.pitch2D)){texture->address,  texture->format,   texture->channels,
+                                            texture->sizes[0], texture->sizes[1], texture->pitch};
   }
 }
 
-// The driver gives out the lowest handle that is free, so the same texture is made until it has the right one.
+// The driver gives out the lowest handle that is free, so the same texture is made until it has the right
+// one.
 static bool make_with_handle(const SavedTexture *texture, CUarray array, Bytes *surplus) {
   CUDA_RESOURCE_DESC resource;
   describe_resource(texture, array, &resource);
@@ -147,7 +151,8 @@ static bool make_with_handle(const SavedTexture *texture, CUarray array, Bytes *
     if (made == texture->handle) return true;
     bytes_append(surplus, &made, sizeof made);
   }
-  return fail(FAILURE_LIMIT, "its texture must have the handle that the program's had, %" PRIu64 ", and that is taken",
+  return fail(FAILURE_LIMIT,
+              "its texture must have the handle that the program's had, %" PRIu64 ", and that is taken",
               texture->handle);
 }
 
@@ -163,7 +168,8 @@ bool placing_rebuild_texture(const SavedTexture *texture, const void *texels, Ha
 }
 
 bool placing_prefer(void *function, Preferences preferences) {
-  if (!CU(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, preferences.carveout))
+  if (!CU(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+          preferences.carveout))
     return false;
   return !preferences.cluster_policy ||
          CU(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,

@@ -1,4 +1,5 @@
-// The buffers of a capture, which lie at its program's addresses. They share mappings, which go with the last.
+// The buffers of a capture, which lie at its program's addresses. They share mappings, which go with the
+// last.
 #pragma once
 #include "host/worker/regions.h"
 
