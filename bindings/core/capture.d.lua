@@ -10,12 +10,17 @@
 ---@field bytes integer
 ---@field symbol? string of a variable of the kernel's module
 
+---@class SavedShape: gpu.Launch
+---@field grid integer[]
+---@field block integer[]
+---@field shared integer
+
 ---@class SavedLaunch
 ---@field identity string the same for copies of one file
 ---@field symbol string
 ---@field device string the name of the program's GPU
 ---@field cubin string
----@field shape gpu.Launch
+---@field shape SavedShape
 ---@field arguments SavedArgument[]
 ---@field ranges SavedRange[] in order of address
 ---@field hints integer a bit for each launch attribute that is not replayed

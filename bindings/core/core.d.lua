@@ -152,8 +152,8 @@
 ---@field mute_kernels fun(on: boolean)
 ---@field opaque fun(bytes: string, anchor?: gpu.Buffer): gpu.Opaque
 ---@field decode_value fun(type: string, bytes: string): gpu.Value
----@field expect_alike fun(got: gpu.Buffer, want: gpu.Buffer, tolerances: { rtol?: number, atol?: number }): true, gpu.Errors
----@field differences fun(got: gpu.Buffer, want: gpu.Buffer): integer, gpu.Errors
+---@field expect_alike fun(got: gpu.Buffer, want: gpu.Buffer, tolerances: gpu.CaptureTolerances): true, gpu.Errors
+---@field differences fun(got: gpu.Buffer, want: gpu.Buffer, tolerances?: gpu.CaptureTolerances): integer, gpu.Errors
 ---@field open_editor fun(history_file?: string)
 ---@field read_line fun(prompt: string, complete: fun(text: string): ...): string?
 ---@field remember fun(line: string, history_file?: string)

@@ -173,7 +173,7 @@ static int gpu_expect(lua_State *L) { return expect(L, false); }
 // core.expect_alike is gpu.expect for memory that may hold anything, so that a NaN matches a NaN.
 static int core_expect_alike(lua_State *L) { return expect(L, true); }
 
-// core.differences(got, want) returns how many numbers differ, and the errors.
+// core.differences(got, want, tolerances) returns how many numbers differ, and the errors.
 static int core_differences(lua_State *L) {
   Comparison comparison = {.wanted.nans_agree = true};
   Differences found = compare(L, &comparison);

@@ -52,7 +52,7 @@ end
 local function buffer_for(argument, range, starts)
   local address = as_address(argument) --[[@as integer]]
   local stretch = starts[address] or { range = range, offset = address - range.address, bytes = 0 }
-  return memory.view(stretch, types.pointee(argument.spelling)) or memory.view(stretch, "unsigned char") --[[@as gpu.Buffer]]
+  return memory.view(stretch, types.pointee(argument.spelling)) or assert((memory.view(stretch, "unsigned char")))
 end
 
 ---@param argument SavedArgument

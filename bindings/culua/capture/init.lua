@@ -27,7 +27,7 @@ local Capture = {}
 
 local captures = {}
 
----@type table<CaptureFile, Capture|true> those that may hold addresses
+---@type table<CaptureFile, Capture> those that may hold addresses
 local opened = setmetatable({}, { __mode = "k" })
 
 local FIELDS =
@@ -63,7 +63,7 @@ function Capture:run()
   self.launcher(table.unpack(self.exact))
 end
 
----@param options? { rtol?: number, atol?: number, type?: string }
+---@param options? gpu.CaptureTolerances
 ---@return true
 ---@return gpu.Errors
 function Capture:expect(options)
@@ -170,9 +170,8 @@ local function find_open(saved, signature)
   for file, other in pairs(opened) do
     if not file:is_usable() then
       file:release()
-    elseif other.saved.identity == saved.identity then
-      if other.signature == signature then return other end
-      collectgarbage()
+    elseif other.saved.identity == saved.identity and other.signature == signature then
+      return other
     end
   end
 end

@@ -21,10 +21,9 @@ local util = require "culua.util"
 
 local memory = {}
 
----@generic Range: SavedRange
----@param ranges Range[]
+---@param ranges CapturedRange[]
 ---@param address integer
----@return Range? range that holds it, or else ends there
+---@return CapturedRange? range that holds it, or else ends there
 function memory.range_at(ranges, address)
   local low, high = 0, #ranges
   while low < high do
@@ -61,7 +60,7 @@ local function find_pointings(ranges, arguments)
   for _, list in pairs(found) do
     table.sort(list, function(a, b)
       if a.address ~= b.address then return a.address < b.address end
-      if not a.element ~= not b.element then return not a.element end
+      if (a.element == nil) ~= (b.element == nil) then return a.element == nil end
       return a.argument > b.argument
     end)
   end

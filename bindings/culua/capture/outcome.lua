@@ -20,7 +20,7 @@ end
 
 ---@param stretch Stretch
 ---@param element string
----@param tolerances { rtol?: number, atol?: number }
+---@param tolerances gpu.CaptureTolerances
 ---@param advice string
 ---@return gpu.Errors
 local function expect_stretch(stretch, element, tolerances, advice)
@@ -39,7 +39,7 @@ end
 local NEEDS_TYPE = ". The kernel's name does not tell this memory's type; give it, as in c:expect { type = \"half\" }"
 
 ---@param stretches Stretch[]
----@param options { rtol?: number, atol?: number, type?: string }
+---@param options gpu.CaptureTolerances
 ---@return gpu.Errors
 function outcome.expect(stretches, options)
   local greatest = { max_abs = 0.0, max_rel = 0.0 }
@@ -66,12 +66,24 @@ local GUESSES = { "float", "half", "double" }
 
 ---@param stretch Stretch
 ---@param element string
----@return { count: integer, errors: gpu.Errors, element: string }?
-local function measure_as(stretch, element)
+---@param described string
+---@return Deviation? nothing if it cannot be read so, or its numbers are then equal
+local function deviation_as(stretch, element, described)
   local now, expected = memory.view(stretch, element)
   if not now or #now == 0 then return nil end
   local count, errors = core.differences(now, expected)
-  return count > 0 and { count = count, errors = errors, element = tostring(now.type) } or nil
+  if count == 0 then return nil end
+  local values, where = util.plural(count, "value"), memory.name(stretch)
+  return {
+    text = ("%s of %s in %s, by up to %.3g (%.3g of the value)"):format(
+      values,
+      described .. tostring(now.type),
+      where,
+      errors.max_abs,
+      errors.max_rel
+    ),
+    is_slight = types.is_real(element) and core.differences(now, expected, { rtol = SLIGHT }) == 0,
+  }
 end
 
 ---@param stretch Stretch
@@ -79,31 +91,13 @@ end
 ---@return Deviation
 local function deviation_of(stretch, changes)
   local known = element_of(stretch)
-  local readings = util.map(known and { known } or GUESSES, function(element) return measure_as(stretch, element) end)
-  table.sort(readings, function(a, b) return a.errors.max_rel < b.errors.max_rel end)
-  local best = readings[1]
-  local is_real = best
-    and not (
-      best.element:find "int"
-      or best.element:find "long"
-      or best.element:find "char"
-      or best.element:find "short"
-    )
-  local is_slight = is_real
-    and best.errors.max_rel > 0
-    and best.errors.max_rel <= SLIGHT
-    and best.errors.max_abs < math.huge
-  if not best or not (known or is_slight) then
-    return { text = ("%s in %s"):format(util.plural(changes, "word"), memory.name(stretch)), is_slight = false }
+  local deviation = known and deviation_as(stretch, known, "")
+  if deviation then return deviation end
+  for _, guess in ipairs(known and {} or GUESSES) do
+    deviation = deviation_as(stretch, guess, "what seems to be ")
+    if deviation and deviation.is_slight then return deviation end
   end
-  local text = ("%s of %s in %s, by up to %.3g (%.3g of the value)"):format(
-    util.plural(best.count, "value"),
-    known and best.element or "what seems to be " .. best.element,
-    memory.name(stretch),
-    best.errors.max_abs,
-    best.errors.max_rel
-  )
-  return { text = text, is_slight = is_slight == true }
+  return { text = ("%s in %s"):format(util.plural(changes, "word"), memory.name(stretch)), is_slight = false }
 end
 
 ---@param stretches Stretch[]

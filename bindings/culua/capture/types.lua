@@ -25,6 +25,13 @@ function types.layout(spelling)
   return found[1], found[2]
 end
 
+---@param spelling string
+---@return boolean whether it is made of floating-point numbers
+function types.is_real(spelling)
+  local scalar = select(2, types.layout(spelling)) or "int"
+  return not util.find({ "int", "long", "short", "char", "bool" }, function(word) return scalar:find(word) end)
+end
+
 ---@param spelling? string
 ---@return boolean
 function types.is_pointer(spelling) return spelling ~= nil and spelling:find "%*[%a_ ]*$" ~= nil end

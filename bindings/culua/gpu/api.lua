@@ -84,8 +84,7 @@ local Capture = {}
 function Capture:run() end
 
 ---Compares all of the capture's memory with what the program's launch left, as `gpu.expect` does, but a NaN matches a NaN.
----`type` is that of memory whose type is unknown.
----@param options? { rtol?: number, atol?: number, type?: string }
+---@param options? gpu.CaptureTolerances
 ---@return true
 ---@return gpu.Errors
 function Capture:expect(options) end
@@ -95,6 +94,11 @@ function Capture:reset() end
 
 ---Gives back its memory and its addresses.
 function Capture:free() end
+
+---@class gpu.CaptureTolerances
+---@field rtol? number
+---@field atol? number
+---@field type? string That of memory whose type the kernel's name does not tell.
 
 ---A captured argument of unknown type. It passes for any parameter of its size, which `#` gives.
 ---@class gpu.Opaque

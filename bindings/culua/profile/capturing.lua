@@ -25,13 +25,13 @@ local IN_GRAPHS = "launches inside graphs cannot be captured; have the program l
 
 ---@param run ProfileRun
 ---@param wanted WantedLaunch
----@param path string gets an empty file
+---@param path string absolute; gets an empty file
 local function instruct(run, wanted, path)
   local file <close>, problem = util.open(path, "wb")
   if not file then util.raise("cannot write %s", problem) end
-  run.environment.CULUA_CAPTURE_NAME = wanted.symbol and "=" .. wanted.symbol or wanted.name
+  run.environment.CULUA_CAPTURE_NAME = wanted.name or "=" .. wanted.symbol
   run.environment.CULUA_CAPTURE_NUMBER = tostring(wanted.number)
-  run.environment.CULUA_CAPTURE_PATH = core.realpath(path)
+  run.environment.CULUA_CAPTURE_PATH = path
 end
 
 ---@param run ProfileRun
@@ -153,7 +153,7 @@ end
 ---@param bytes integer
 ---@return string[]
 local function describe(given, found, bytes)
-  local kernel = found.kernel and units.printable(found.kernel) or given.capture
+  local kernel = units.printable(found.kernel or given.capture or "")
   if #kernel > 100 then kernel = kernel:sub(1, 97) .. "..." end
   if found.refusal and not found.is_unverified then
     return { ("Cannot capture %s: %s."):format(kernel, found.refusal) }
