@@ -17,6 +17,8 @@
 ---@field arch? string by default the device's
 ---@field device_arch? string
 ---@field codes? [string, string][]
+---@field library? boolean
+---@field program? boolean
 ---@field offline? boolean it is for `arch` alone, and needs no device
 ---@field is_binary? boolean
 ---@field only_kernel? string
@@ -103,7 +105,6 @@
 ---@field describes_all? boolean
 ---@field compiler? string
 ---@field library? boolean
----@field program? boolean
 ---@field probe? string
 ---@field flags? string[]
 

@@ -13,6 +13,7 @@ local ALL = {
   "overhead",
   "profiling",
   "captures",
+  "programs",
   "comparing",
   "tuning",
   "shipping",
