@@ -249,3 +249,28 @@ T.test("an earlier capture stays if the program gives no new one", function()
   T.equal(T.read(folder .. "/k.capture"), T.read(TWICE))
   T.equal(T.run(folder, "ls").out, "k.capture\n")
 end)
+
+T.test("the observer saves the N-th launch, and leaves its own copies out of the report", function()
+  local fake = T.program:gsub("[^/]*$", "simulator/cupti")
+  T.luaunit.skipIf(not core.toolkit_program "nvcc", "needs nvcc")
+  T.luaunit.skipIf(not core.stat(fake .. "/libcupti-fake.so"), "needs `make simulator`")
+  local fixture = files.split(T.read(INCREMENT))
+  local folder = T.folder { cubin = fixture.cubin }
+  local function capture(wanted)
+    local command = "SIMULATED_CUBIN=cubin LD_LIBRARY_PATH=%s $CULUA profile --arch sm_90 --flag=-lcupti-fake \z
+      --flag=-L%s --format json --capture %s --to k.capture %s/tests/capture/plain.cu"
+    local run = T.expect(1, folder, command:format(T.quote(fake), T.quote(fake), wanted, T.quote(T.root)))
+    T.equal(run.out, "2000\n")
+    return T.decode(run.err:match "([^\n]*)\n$")
+  end
+  local report = capture "CREM:4"
+  T.equal({ report.capture.kernel, report.capture.file }, { "increment", "k.capture" }) -- which this driver cannot replay
+  T.equal(T.column(report.copies, "count"), { 1, 1 })
+  T.equal({ report.kernels[1].symbol, report.kernels[1].longest_launch }, { fixture.symbol, 1 })
+  local saved = files.split(T.read(folder .. "/k.capture"))
+  for _, part in ipairs { "symbol", "cubin", "parameters" } do
+    T.equal(saved[part], fixture[part])
+  end
+  T.equal({ saved.before[#saved.before], saved.after[#saved.after] }, { fixture.before[2], fixture.after[2] })
+  T.contains(capture("increment:6").capture.refusal, "launched 'increment' only 5 times")
+end)

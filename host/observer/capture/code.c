@@ -80,10 +80,10 @@ static void note_load(const CUpti_ModuleResourceData *module) {
   pthread_mutex_unlock(&lock);
 }
 
-static void note_unload(uint32_t id) {
+static void note_unload(const CUpti_ModuleResourceData *module) {
   pthread_mutex_lock(&lock);
   FOR_EACH_IN(Loaded, loaded, &all_loaded) {
-    if (loaded->id != id) continue;
+    if (loaded->id != module->moduleId) continue;
     bytes_free(&loaded->cubin);
     all_loaded.size -= sizeof *loaded;
     *loaded = *(Loaded *)(all_loaded.data + all_loaded.size);
@@ -92,10 +92,10 @@ static void note_unload(uint32_t id) {
   pthread_mutex_unlock(&lock);
 }
 
+// Other events may come with no data.
 void code_notice_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
-  const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
-  if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) note_load(module);
-  if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) note_unload(module->moduleId);
+  if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) note_load(resource->resourceDescriptor);
+  if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) note_unload(resource->resourceDescriptor);
 }
 
 static CUmodule module_of_function(void *handle) {

@@ -11,7 +11,7 @@
 #define PARAMETERS(name, call) ((const name##_params *)(call)->functionParams)
 
 static inline CUresult call_result(const CUpti_CallbackData *call) {
-  return *(CUresult *)call->functionReturnValue;
+  return call->functionReturnValue ? *(CUresult *)call->functionReturnValue : CUDA_ERROR_UNKNOWN;
 }
 static inline bool call_succeeded(const CUpti_CallbackData *call) {
   return call_result(call) == CUDA_SUCCESS;

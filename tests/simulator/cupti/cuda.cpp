@@ -51,6 +51,7 @@ int launch(const cudaLaunchKernel_v7000_params &call, const char *name) {
   if (getenv("SIMULATED_OTHER_GPU")) return cudaErrorNoKernelImageForDevice;
   if (!grid.x || grid.y > 65535 || block.x * block.y * block.z > 1024 || call.sharedMem > 48 << 10) return 1;
   if (strstr(name, "second") && !*(void **)call.args[0]) is_doomed = true;
+  if (is_capturing()) run_through_driver(call, name);
   report_kernel(name, grid, block, !is_doomed);
   return 0;
 }
@@ -67,6 +68,7 @@ cudaError_t cudaMalloc(void **pointer, size_t size) {
     if (size > MEMORY) return cudaErrorMemoryAllocation;
     *pointer = malloc(size);
     allocations[(uintptr_t)*pointer] = size;
+    report_allocation(*pointer, size);
     return 0;
   });
 }
@@ -81,8 +83,13 @@ cudaError_t cudaMemcpy(void *to, const void *from, size_t count, cudaMemcpyKind 
     if (int fault = wait_for_kernels()) return fault;
     if (!holds(kind == cudaMemcpyHostToDevice ? to : from, count)) return 1;
     report_copy(kind, count);
+    if (is_capturing()) memcpy(to, from, count);
     return 0;
   });
+}
+
+cudaError_t cudaMemset(void *to, int byte, size_t count) {
+  return RUNTIME(cudaMemset, v3020, nullptr, { return !memset(to, byte, count); });
 }
 
 cudaError_t cudaSetDevice(int device) {
@@ -160,6 +167,11 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute name, CUdevice) {
                               {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
                               {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 232448}}[name];
   return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetAddressRange(CUdeviceptr *start, size_t *size, CUdeviceptr pointer) {
+  std::tie(*start, *size) = allocation_of((void *)pointer);
+  return *size ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *asked, void **answers,

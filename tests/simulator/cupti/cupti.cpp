@@ -75,8 +75,15 @@ void report_copy(cudaMemcpyKind kind, size_t bytes) {
       kind == cudaMemcpyHostToDevice ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOD : CUPTI_ACTIVITY_MEMCPY_KIND_DTOH;
   copy.srcKind = CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
   copy.bytes = bytes;
+  copy.correlationId = correlation;
   if (now) copy.start = now(), copy.end = copy.start + bytes; // 1 GB/s
   hold(activity);
+}
+
+void report_module(const std::string &cubin) {
+  CUpti_ModuleResourceData module = {1, cubin.size(), cubin.data()};
+  CUpti_ResourceData resource = {nullptr, {}, &module};
+  if (callback) callback(nullptr, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED, &resource);
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *, CUpti_CallbackFunc given, void *) {

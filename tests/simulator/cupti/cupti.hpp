@@ -3,6 +3,7 @@
 #pragma once
 #include <cupti.h>
 #include <functional>
+#include <string>
 
 // Loads the observer the first time, and does the call between its two callbacks.
 cudaError_t observed(CUpti_CallbackDomain domain, int id, const char *name, const void *arguments,
@@ -11,3 +12,10 @@ cudaError_t observed(CUpti_CallbackDomain domain, int id, const char *name, cons
 // Its times are 0 if it never finishes. It belongs to the present call.
 void report_kernel(const char *name, dim3 grid, dim3 block, bool finishes);
 void report_copy(cudaMemcpyKind kind, size_t bytes);
+void report_module(const std::string &cubin);
+
+// While a launch is being captured, the runtime calls the driver, and the kernels of tests/capture/plain.cu
+// run.
+bool is_capturing();
+void report_allocation(void *start, size_t bytes);
+void run_through_driver(const cudaLaunchKernel_v7000_params &call, const char *name);
