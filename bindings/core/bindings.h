@@ -28,9 +28,13 @@ void open_streams(lua_State *L);
 void open_timing(lua_State *L);
 void open_measurement(lua_State *L);
 void open_trace(lua_State *L);
+void open_program(lua_State *L);
+void open_journals(lua_State *L);
 void open_line_editor(lua_State *L);
 void open_surrogate(lua_State *L);
 void open_formats(lua_State *L);
+void open_opaque(lua_State *L);
+void open_capture(lua_State *L);
 
 static inline Device *device_of(lua_State *L) { return *(Device **)lua_getextraspace(L); }
 

@@ -17,8 +17,11 @@
 ---@field arch? string by default the device's
 ---@field device_arch? string
 ---@field codes? [string, string][]
+---@field library? boolean
+---@field program? boolean
 ---@field offline? boolean it is for `arch` alone, and needs no device
 ---@field is_binary? boolean
+---@field only_kernel? string
 ---@field signatures? [string, string][]
 ---@field disassemble? boolean
 

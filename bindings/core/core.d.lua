@@ -77,6 +77,14 @@
 ---@field embedded fun(path: string): string
 ---@field toolkit fun(): string, string
 ---@field toolkit_program fun(name: string): string?
+---@field toolkit_library fun(name: string): string?
+---@field run_program fun(path: string, arguments: string[], settings: string[]): Ending?, string?
+---@field can_execute fun(path: string): boolean
+---@field private_folder fun(parent: string): string?, string?
+---@field first_architecture fun(): string
+---@field tally fun(paths: string[], start: number, seconds: number, pid: integer): Tallied
+---@field source_lines fun(path: string, return_address: integer): SourceLine[]
+---@field walk_journal fun(path: string, visit: fun(event: JournalEvent))
 ---@field follow_parent fun()
 ---@field signal_children fun()
 ---@field encode fun(value: Json): string
@@ -140,6 +148,14 @@
 ---@field trace fun(on: boolean)
 ---@field take_trace fun(): gpu.TraceRecord[]
 ---@field site_file fun(file: integer, line: integer): string
+---@field open_capture fun(path: string): CaptureFile?, string?
+---@field reset_captures fun()
+---@field limits fun(wanted: gpu.Limits): gpu.Limits
+---@field mute_kernels fun(on: boolean)
+---@field opaque fun(bytes: string, anchor?: gpu.Buffer): gpu.Opaque
+---@field decode_value fun(type: string, bytes: string): gpu.Value
+---@field expect_alike fun(got: gpu.Buffer, want: gpu.Buffer, tolerances: gpu.CaptureTolerances): true, gpu.Errors
+---@field differences fun(got: gpu.Buffer, want: gpu.Buffer, tolerances?: gpu.CaptureTolerances): integer, gpu.Errors
 ---@field open_editor fun(history_file?: string)
 ---@field read_line fun(prompt: string, complete: fun(text: string): ...): string?
 ---@field remember fun(line: string, history_file?: string)

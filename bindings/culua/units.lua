@@ -134,6 +134,24 @@ function units.amount(value, unit)
   return name == "" and digits or digits .. " " .. name
 end
 
+---@param bytes number
+---@return string
+function units.size(bytes) return units.amount(bytes < 1000 and math.floor(bytes + 0.5) or bytes, "B") end
+
+---A grid or block without the sides of 1 at its end.
+---@param sides integer[]
+---@return string
+function units.extent(sides) return (table.concat(sides, "x"):gsub("x1x1$", ""):gsub("x1$", "")) end
+
+---@param text string
+---@param most integer characters
+---@return string
+function units.shortened(text, most)
+  local length = utf8.len(text)
+  if (length or #text) <= most then return text end
+  return text:sub(1, (length and utf8.offset(text, most - 2) or most - 2) - 1) .. "..."
+end
+
 ---@param share number
 ---@return string
 function units.percent(share) return ("%.1f%%"):format(100 * share) end

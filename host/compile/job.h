@@ -28,10 +28,12 @@ typedef struct {
   char *probe;        // a type to describe, as the one parameter of PROBE_KERNEL; or NULL
   bool describes_all; // also what only the code of kernels brings about, which takes far longer
   bool library;       // give a shared object with the host code, and host_functions
+  bool program;       // with `library`: give an executable instead, with line information
 
   bool is_binary;        // the source is a cubin, a fatbin or PTX
   NamedTexts signatures; // of its kernels, by name; "" stands for its only one
   bool disassemble;      // give the source, a cubin, as text in the log; its one flag, if any, is nvdisasm's
+  char *only_kernel;     // the symbol of the one that is wanted, or NULL
 
   // Set by the pool.
   Texts local_headers;        // the paths that #include lines lead to now: a new header may shadow an old one

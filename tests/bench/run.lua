@@ -14,6 +14,8 @@ local ALL = {
   "profiling",
   "explaining",
   "causes",
+  "captures",
+  "programs",
   "comparing",
   "tuning",
   "shipping",

@@ -76,12 +76,11 @@ end
 
 ---@param listed Listed
 ---@param symbol string
----@param sources? table<string, string[]> the text of its files, if it has no build to tell that
 ---@return Step[]
 ---@return Place[]
-function code.read(listed, symbol, sources)
+function code.read(listed, symbol)
   local instructions = disassembly.read(disassembly.wait(listed.compilation)[symbol] or "")
-  local place_of, offsets, list = places.in_kernel(listed.build, sources), {}, {}
+  local place_of, offsets, list = places.in_kernel(listed.build), {}, {}
   local numbers = util.memoized(function(place)
     list[#list + 1] = place
     return #list

@@ -57,10 +57,9 @@ local function string_placer(text, lines)
 end
 
 ---@param build? Build that the code came from
----@param sources? table<string, string[]> in place of the build's
 ---@return fun(file: string, line: integer): Place the same table for the same line
-function places.in_kernel(build, sources)
-  sources = sources or disassembly.sources(build)
+function places.in_kernel(build)
+  local sources = disassembly.sources(build)
   local scripts = script_lines()
   local by_file = util.memoized(function(file)
     local is_string = build and not build.job.is_binary and file:sub(-#source.STRING_NAME) == source.STRING_NAME

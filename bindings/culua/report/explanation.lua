@@ -66,9 +66,8 @@ function explanation.facts(kernel)
     return ("%s %s%s"):format(use.unit, percent(use.share), amount)
   end)
   if #uses > 0 then facts[1] = "of peak: " .. table.concat(uses, ", ") end
-  if not kernel.grid then return util.map(facts, units.printable) end
-  local function extent(sizes) return (units.label(sizes):gsub("x1$", ""):gsub("x1$", "")) end
-  local launch = { "grid " .. extent(kernel.grid), "block " .. extent(kernel.block) }
+  if not (kernel.grid and kernel.block) then return util.map(facts, units.printable) end
+  local launch = { "grid " .. units.extent(kernel.grid), "block " .. units.extent(kernel.block) }
   launch[#launch + 1] = kernel.registers and util.plural(kernel.registers, "register")
   launch[#launch + 1] = (kernel.shared or 0) > 0 and units.amount(kernel.shared, "B") .. " shared" or nil
   launch[#launch + 1] = kernel.occupancy and "occupancy " .. percent(kernel.occupancy)

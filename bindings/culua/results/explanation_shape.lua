@@ -17,6 +17,8 @@ return {
     time = "number?",
     share = "number?",
     bound = "string?",
+    grid = { "number", optional = true },
+    block = { "number", optional = true },
     registers = "integer?",
     shared = "number?",
     occupancy = "number?",
