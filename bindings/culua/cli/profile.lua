@@ -33,7 +33,7 @@ local command = {}
 ---@field finish fun(given: ProfileLine, run: ProfileRun, profile: Profile): ProfileSection? after it has ended, however it did
 
 ---@type ProfileAddon[]
-local ADDONS = { require "culua.profile.capturing" }
+local ADDONS = { require "culua.profile.capturing", require "culua.profile.explaining" }
 
 local STATUS = { addon_failed = 1, call_failed = 3, not_started = 127 } -- the last as a shell has it
 

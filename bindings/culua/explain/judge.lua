@@ -6,7 +6,7 @@ local units = require "culua.units"
 local util = require "culua.util"
 
 -- A cause that costs less than this share of its kernel's time, or than the next of the work's, is no finding.
-local LEAST_OF_KERNEL, LEAST_OF_WORK = tonumber(os.getenv "LEAST" or 0.15), 0.03
+local LEAST_OF_KERNEL, LEAST_OF_WORK = 0.15, 0.03
 -- The same for a guess, made without counters.
 local LEAST_GUESSED = 0.4
 
