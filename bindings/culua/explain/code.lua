@@ -77,7 +77,7 @@ end
 ---@param listed Listed
 ---@param symbol string
 ---@return Step[]
----@return Place[]
+---@return SourcePlace[]
 function code.read(listed, symbol)
   local instructions = disassembly.read(disassembly.wait(listed.compilation)[symbol] or "")
   local place_of, offsets, list = places.in_kernel(listed.build), {}, {}

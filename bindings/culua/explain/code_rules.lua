@@ -7,14 +7,14 @@ local util = require "culua.util"
 ---@class CodeRule
 ---@field cause string
 ---@field falls_on string the keys of the units that the waste keeps busy
----@field waste fun(model: Model): Waste, table<Studied, number>? and what each is to blame for, if that is not its waste
----@field tell fun(seen: Counts, step: Studied, model: Model): string, string the evidence and the advice. `seen` is summed over the culprits on the worst line
----@field suspect? fun(step: Studied, model: Model): string?, string? the same from the code alone
+---@field waste fun(model: KernelModel): Waste, table<Studied, number>? and what each is to blame for, if that is not its waste
+---@field tell fun(seen: Counts, step: Studied, model: KernelModel): string, string the evidence and the advice. `seen` is summed over the culprits on the worst line
+---@field suspect? fun(step: Studied, model: KernelModel): string?, string? the same from the code alone
 ---@field holds_barriers? true warps that wait at a barrier are waiting for this too
 
 local PIPES = "issue float integer double special"
 
----@param model Model
+---@param model KernelModel
 ---@param share fun(step: Studied): number?
 ---@return Waste
 local function each(model, share)
@@ -44,7 +44,7 @@ local function converts_doubles(step) return step.opcode == "F2F" and step.text:
 local function is_double(step) return step.kind == "double" or step.kind == "special" and step.text:find "F64" ~= nil end
 
 ---A line that is largely doubles also spends its other instructions on them, on constants and exponents.
----@param model Model
+---@param model KernelModel
 ---@return Waste
 local function doubles_among_floats(model)
   if not util.find(model.steps, converts_doubles) then return {} end
@@ -67,7 +67,7 @@ end
 local function is_indexed(step) return (step.kind == "local" or step.counts.local_sectors > 0) and not step.text:find "%[R1[%]+]" end
 
 ---One line that indexes an array at run time keeps it out of registers for all the others.
----@param model Model
+---@param model KernelModel
 ---@return Waste
 ---@return table<Studied, number>? guilt
 local function local_accesses(model)
@@ -77,7 +77,7 @@ local function local_accesses(model)
 end
 
 ---@param step Studied
----@param model Model
+---@param model KernelModel
 ---@return string evidence
 ---@return string advice
 local function tell_local(step, model)

@@ -53,7 +53,7 @@ local collect = {}
 ---@field symbol? string
 ---@field launches integer
 ---@field time? number by the profiler's clock
----@field site? Place of the longest launch, which the next four are of too
+---@field site? SourcePlace of the longest launch, which the next four are of too
 ---@field grid integer[]
 ---@field block integer[]
 ---@field shared integer
@@ -62,7 +62,7 @@ local collect = {}
 ---@field counters? table<string, number> summed over some of its launches
 ---@field counted? number the time of those
 ---@field steps? Step[] without those that are known not to have run
----@field places? Place[]
+---@field places? SourcePlace[]
 
 ---@class Recording
 ---@field time number

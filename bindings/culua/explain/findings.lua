@@ -9,7 +9,7 @@ local MOST_OTHERS = 3
 
 ---@param step Studied
 ---@param kernel Recorded
----@return Place|{ instruction: string }
+---@return SourcePlace|{ instruction: string }
 function findings.place(step, kernel)
   local place = step.place and kernel.places[step.place]
   local instruction = not (place and place.source) and ("/*%04x*/ %s"):format(step.offset, step.text) or nil
@@ -21,7 +21,7 @@ end
 ---@return integer
 function findings.line_of(step) return step.place or -step.index end
 
----@param model Model
+---@param model KernelModel
 ---@param guilt table<Studied, number>
 ---@return Studied[] culprits on the line with the most guilt, the worst first
 ---@return Studied[] others one from each of the next lines, as far as they have much
@@ -39,7 +39,7 @@ local function worst_line(model, guilt)
 end
 
 ---@param others Studied[]
----@param found Place
+---@param found SourcePlace
 ---@param kernel Recorded
 ---@return string
 local function name_others(others, found, kernel)
@@ -52,7 +52,7 @@ local function name_others(others, found, kernel)
 end
 
 ---Half by the time that warps spend on it, and half by the work that it makes.
----@param model Model
+---@param model KernelModel
 ---@param waste Waste
 ---@return table<Studied, number>
 local function guilt_of(model, waste)
@@ -84,7 +84,7 @@ end
 ---@field share? number of the kernel's time
 
 ---@param rule CodeRule
----@param model Model
+---@param model KernelModel
 ---@return Found?
 local function measured(rule, model)
   local waste, guilt = rule.waste(model)
@@ -104,7 +104,7 @@ end
 ---sinf and cosf have a slow path for huge angles, with an array and with doubles. They begin by this factor, 2 / pi.
 local ANGLE_REDUCTION = "0.636619"
 
----@param model Model
+---@param model KernelModel
 ---@return Studied[] those in loops first, since they may run often; and none from a line with a slow path
 local function likely_first(model)
   local in_loops, loop_start, has_slow_path = {}, math.huge, {}
@@ -118,7 +118,7 @@ local function likely_first(model)
 end
 
 ---@param rule CodeRule
----@param model Model
+---@param model KernelModel
 ---@return Found?
 local function suspected(rule, model)
   local step = rule.suspect and util.find(likely_first(model), function(each) return rule.suspect(each, model) end)
@@ -128,7 +128,7 @@ local function suspected(rule, model)
   return found
 end
 
----@param model Model
+---@param model KernelModel
 ---@return Found[] whatever they cost
 function findings.of(model)
   local apply = model.has_counts and measured or suspected

@@ -28,7 +28,7 @@ local function share_time(recording)
   return times, recording.time - scale * total
 end
 
----@param models Model[]
+---@param models KernelModel[]
 ---@param gaps number
 ---@param recording Recording
 ---@return gpu.Finding? if there are several operations
@@ -52,7 +52,7 @@ local function launch_finding(models, gaps, recording)
   return found, cost
 end
 
----@param model Model
+---@param model KernelModel
 ---@param recording Recording
 ---@param is_timed boolean whether its own time is known
 ---@return gpu.Finding[]

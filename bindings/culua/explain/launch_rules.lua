@@ -4,7 +4,7 @@ local util = require "culua.util"
 
 ---@class LaunchRule
 ---@field cause string
----@field find fun(model: Model, fit: Residency): number?, string?, string? the share of its time, the evidence and the advice
+---@field find fun(model: KernelModel, fit: Residency): number?, string?, string? the share of its time, the evidence and the advice
 
 -- A warp with one of these is ready, and more warps would only lengthen the queue.
 local QUEUEING = { "not_selected", "math_pipe_throttle", "mio_throttle", "lg_throttle", "tex_throttle", "dispatch_stall" }
@@ -12,7 +12,7 @@ local QUEUEING = { "not_selected", "math_pipe_throttle", "mio_throttle", "lg_thr
 local AMPLE_BLOCK = 256
 
 ---A unit that one set of warps leaves idle, another may use. So its idle share falls as a power of their number.
----@param model Model
+---@param model KernelModel
 ---@param more number times as many warps
 ---@param floor number of the multiprocessors that have any work
 ---@return number the share of its time that would be left
@@ -22,7 +22,7 @@ local function with_more_warps(model, more, floor)
 end
 
 ---Where warps queue, a multiprocessor takes as long as all its blocks; where they wait, as long as each wave.
----@param model Model
+---@param model KernelModel
 ---@param fit Residency
 ---@return number share of the time, if all blocks are alike
 local function lost_to_last_wave(model, fit)

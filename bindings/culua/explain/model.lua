@@ -10,13 +10,13 @@ local SECTOR, WARP, SCHEDULERS = 32, 32, 4
 ---@field name string
 ---@field bound string
 ---@field ceiling number the share of its peak that good code reaches
----@field cycles? fun(step: Studied, model: Model): number? that an instruction takes of one multiprocessor's
+---@field cycles? fun(step: Studied, model: KernelModel): number? that an instruction takes of one multiprocessor's
 ---@field is_minor? true it is worth a mention only if it is a bound
 ---@field is_memory? true its work goes with the sectors that are asked for
 
 ---@param kind string
----@param lanes fun(model: Model): number that a multiprocessor serves in a cycle
----@return fun(step: Studied, model: Model): number?
+---@param lanes fun(model: KernelModel): number that a multiprocessor serves in a cycle
+---@return fun(step: Studied, model: KernelModel): number?
 local function pipe(kind, lanes)
   return function(step, model) return step.kind == kind and step.counts.executed * WARP / lanes(model) or nil end
 end
@@ -46,7 +46,7 @@ local UNITS = {
   { key = "tensor", name = "tensor cores", bound = "compute", ceiling = 0.8 },
 }
 
----@class Model
+---@class KernelModel
 ---@field kernel Recorded
 ---@field device gpu.Device
 ---@field time number of all its launches
@@ -126,7 +126,7 @@ function Model:busy(unit)
 end
 
 ---A kernel that watches the clock does more or less when it is slowed by counting. The hardware saw it at full speed.
----@param model Model
+---@param model KernelModel
 local function scale_counts(model)
   local scale = (model.counters.executed or 0) / model:count "executed"
   if scale == 0 or math.abs(scale - 1) < 0.2 then return end
@@ -149,7 +149,7 @@ end
 ---@param kernel Recorded
 ---@param time number
 ---@param recording Recording
----@return Model
+---@return KernelModel
 function Model.new(kernel, time, recording)
   local device, sm = recording.device, recording.multiprocessor
   local model = setmetatable({ kernel = kernel, device = device, time = time, counters = {}, uses = {} }, Model)

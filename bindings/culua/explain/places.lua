@@ -6,7 +6,7 @@ local util = require "culua.util"
 
 local places = {}
 
----@class Place
+---@class SourcePlace
 ---@field file string
 ---@field line integer
 ---@field source? string its text
@@ -28,10 +28,10 @@ end
 ---@param file string
 ---@param line integer
 ---@param text? string
----@return Place
+---@return SourcePlace
 local function place_of(file, line, text) return { file = file, line = line, source = text and text:match "^.*%S" } end
 
----@return fun(file: string, line: integer): Place
+---@return fun(file: string, line: integer): SourcePlace
 function places.in_script()
   local scripts = script_lines()
   return function(file, line) return place_of(file, line, scripts[file][line]) end
@@ -40,7 +40,7 @@ end
 ---Searching the script is slow, so a line is first looked for at the same distance as the one before it.
 ---@param text string a kernel in a string
 ---@param lines string[] of that
----@return fun(line: integer): Place
+---@return fun(line: integer): SourcePlace
 local function string_placer(text, lines)
   local scripts = script_lines()
   local file, found = inputs.find_line(text, (#lines + 1) // 2)
@@ -57,7 +57,7 @@ local function string_placer(text, lines)
 end
 
 ---@param build? Build that the code came from
----@return fun(file: string, line: integer): Place the same table for the same line
+---@return fun(file: string, line: integer): SourcePlace the same table for the same line
 function places.in_kernel(build)
   local sources = disassembly.sources(build)
   local scripts = script_lines()

@@ -26,7 +26,7 @@ local function operations_of(step)
   return m and 2 * m * n * k * step.counts.enabled_lanes / WARP / warps
 end
 
----@param model Model
+---@param model KernelModel
 ---@param kernel gpu.ExplainedKernel
 local function add_arithmetic(model, kernel)
   local busiest, per_cycle = nil, { float = 2 * model.float_lanes, double = 2 * model.double_lanes }
@@ -43,7 +43,7 @@ local function add_arithmetic(model, kernel)
   kernel.peak_operations = per_cycle[busiest] and per_cycle[busiest] * rate or operations / model.time / model.uses.tensor
 end
 
----@param model Model
+---@param model KernelModel
 ---@param kernel gpu.ExplainedKernel
 local function add_counts(model, kernel)
   kernel.instructions, kernel.lanes = model:count "executed", model:count "lanes" / model:count "executed"
@@ -53,7 +53,7 @@ local function add_counts(model, kernel)
   add_arithmetic(model, kernel)
 end
 
----@param model Model
+---@param model KernelModel
 ---@param kernel gpu.ExplainedKernel
 local function add_uses(model, kernel)
   local amounts = { dram = kernel.dram_bytes and units.amount(kernel.dram_bytes, "B") or "if its buffers move once" }
@@ -72,7 +72,7 @@ local function add_uses(model, kernel)
   end
 end
 
----@param model Model
+---@param model KernelModel
 ---@return gpu.ExplainedKernel
 function summary.kernel(model)
   local recorded, counters = model.kernel, model.counters
@@ -110,7 +110,7 @@ local function add_step(line, step, share)
   end
 end
 
----@param model Model
+---@param model KernelModel
 ---@param share number of the work's time that it has
 ---@return gpu.ExplainedLine[]
 function summary.lines(model, share)
