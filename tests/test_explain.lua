@@ -65,7 +65,9 @@ test("mistakes are refused, and change nothing", function()
   fails(function() gpu.explain(T.kernel "add") end, "the work to explain must be a function")
   fails(function() gpu.explain(print, {}) end, "must be a function")
   fails(function() gpu.explain(print, print, {}) end, "gpu.explain")
-  fails(function() gpu.explain(function() end) end, "queued no work")
+  fails(function()
+    gpu.explain(function() end)
+  end, "queued no work")
   fails(function()
     gpu.explain(function() gpu.loop(10001, adding(x, 1)) end)
   end, "at most 10000 operations")
@@ -110,7 +112,7 @@ test("without counters, the code and the launch still tell, by the script's line
 end)
 
 test("under ncu, a kernel has the script's lines", function()
-  local script = 'print(gpu.kernel [[\n__global__ void traffic(int *x) {\n  *x = 1;\n}]]:ptx())'
+  local script = "print(gpu.kernel [[\n__global__ void traffic(int *x) {\n  *x = 1;\n}]]:ptx())"
   local ptx = T.simulate(0, {}, "s.lua", script, "NV_COMPUTE_PROFILER_PERFWORKS_DIR=.").out
   T.matches(ptx, '%.file%s+1 "[^"]*s%.lua"')
   T.matches(ptx, "%.loc%s+1 3 ")
@@ -197,7 +199,9 @@ T.gpu_test("a host function's kernel has its lines", function()
   T.luaunit.skipIf(not core.toolkit_program "nvcc", "needs nvcc")
   local path = T.write(
     T.folder() .. "/turn.cu",
-    TURN .. "\nvoid run(int n, const float *x, float *y, cudaStream_t s) { turn<<<dim3(n / 256, n), 256, 0, s>>>(n, x, y); }"
+    TURN
+      .. "\nvoid run(int n, const float *x, float *y, cudaStream_t s) {\n"
+      .. "  turn<<<dim3(n / 256, n), 256, 0, s>>>(n, x, y);\n}"
   )
   local run = gpu.module(gpu.source(path), { defines = { STRIDED = 1 } }):host "run"
   local first = complete(turning(function() return run end)).findings[1]

@@ -37,7 +37,10 @@ local function try(case, file)
   local first = e.findings[1]
   local gain = case.cause and e.time / gpu.bench(work_of(case, true)).median
   if record then
-    record:write(core.encode { file = file, name = case.name, cause = case.cause, gain = gain, recording = recording }, "\n")
+    record:write(
+      core.encode { file = file, name = case.name, cause = case.cause, gain = gain, recording = recording },
+      "\n"
+    )
   end
   return {
     case = case.name,
@@ -48,19 +51,27 @@ local function try(case, file)
     line = first and first.line,
     gain = gain,
     estimate = first and first.cost and e.time / (e.time - first.cost),
-    right = not e.is_complete and "UNSEEN" or not is_right(case, first) and "NO" or gain and gain < LEAST_GAIN and "TOO SLIGHT" or "yes",
+    right = not e.is_complete and "UNSEEN"
+      or not is_right(case, first) and "NO"
+      or gain and gain < LEAST_GAIN and "TOO SLIGHT"
+      or "yes",
   }
 end
 
 for file in FILES:gmatch "%S+" do
   local rows, right = {}, 0
-  for i, case in ipairs(core.realpath(("%s/cases/%s.lua"):format(harness.folder, file)) and require("cases." .. file) or {}) do
+  for i, case in
+    ipairs(core.realpath(("%s/cases/%s.lua"):format(harness.folder, file)) and require("cases." .. file) or {})
+  do
     rows[i] = try(case, file)
     right = right + (rows[i].right == "yes" and 1 or 0)
     collectgarbage()
   end
   if #rows > 0 then
-    gpu.table(rows, { "case", { "time", unit = "s" }, "bound", "planted", "found", "line", "gain", "estimate", "right" })
+    gpu.table(
+      rows,
+      { "case", { "time", unit = "s" }, "bound", "planted", "found", "line", "gain", "estimate", "right" }
+    )
     print(("%s: %d of %d right"):format(file, right, #rows))
   end
 end

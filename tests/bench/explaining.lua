@@ -22,7 +22,8 @@ end]]):format(harness.folder)
 )
 local function culua(arguments) return ("%s %s %s"):format(harness.culua, script, arguments) end
 local function ncu(options, arguments)
-  local ok, seconds, output = pcall(harness.command, ("ncu --clock-control none %s %s"):format(options, culua(arguments)))
+  local ok, seconds, output =
+    pcall(harness.command, ("ncu --clock-control none %s %s"):format(options, culua(arguments)))
   return ok and seconds or nil, output
 end
 
@@ -53,7 +54,13 @@ local work = case.work(gpu.kernel(case.source, { defines = { MENDED = 0 } }), fa
 local launch_before, time_before = launch_cost(), gpu.bench(work).median
 gpu.explain(work)
 harness.report("a launch, after an explanation", launch_cost(), "s", "as before", { { "before", launch_before } })
-harness.report("the kernel, after its explanation", gpu.bench(work).median, "s", "as before", { { "before", time_before } })
+harness.report(
+  "the kernel, after its explanation",
+  gpu.bench(work).median,
+  "s",
+  "as before",
+  { { "before", time_before } }
+)
 harness.flush()
 
 -- In the order in which the script prints ours.
@@ -86,4 +93,6 @@ for _, fields in ipairs(has_ncu and ours or {}) do
     rows[#rows + 1] = own + total > 0 and row or nil
   end
 end
-if has_ncu then gpu.table(rows, { "kernel", "count", "culua", "ncu", { "off", title = "off (%)", format = "%+.2f" } }) end
+if has_ncu then
+  gpu.table(rows, { "kernel", "count", "culua", "ncu", { "off", title = "off (%)", format = "%+.2f" } })
+end

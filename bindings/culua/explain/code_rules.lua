@@ -4,11 +4,12 @@ local divergence = require "culua.explain.divergence"
 local units = require "culua.units"
 local util = require "culua.util"
 
+---A rule tells of the worst step on the worst line. `seen` is summed over that line's like steps.
 ---@class CodeRule
 ---@field cause string
 ---@field falls_on string the keys of the units that the waste keeps busy
----@field waste fun(model: KernelModel): Waste, table<Studied, number>? and what each is to blame for, if that is not its waste
----@field tell fun(seen: Counts, step: Studied, model: KernelModel): string, string the evidence and the advice. `seen` is summed over the culprits on the worst line
+---@field waste fun(model: KernelModel): Waste, table<Studied, number>? and the guilt, if that differs
+---@field tell fun(seen: Counts, step: Studied, model: KernelModel): string, string the evidence and the advice
 ---@field suspect? fun(step: Studied, model: KernelModel): string?, string? the same from the code alone
 ---@field holds_barriers? true warps that wait at a barrier are waiting for this too
 
@@ -37,11 +38,15 @@ local function access(step) return step.opcode:find "^ST" and "store" or "load" 
 
 ---@param step Studied
 ---@return boolean
-local function converts_doubles(step) return step.opcode == "F2F" and step.text:find "F64" and step.text:find "F32" and true or false end
+local function converts_doubles(step)
+  return step.opcode == "F2F" and step.text:find "F64" and step.text:find "F32" and true or false
+end
 
 ---@param step Studied
 ---@return boolean
-local function is_double(step) return step.kind == "double" or step.kind == "special" and step.text:find "F64" ~= nil end
+local function is_double(step)
+  return step.kind == "double" or step.kind == "special" and step.text:find "F64" ~= nil
+end
 
 ---A line that is largely doubles also spends its other instructions on them, on constants and exponents.
 ---@param model KernelModel
@@ -64,7 +69,9 @@ end
 ---Spills lie at fixed distances from the stack pointer.
 ---@param step Studied
 ---@return boolean
-local function is_indexed(step) return (step.kind == "local" or step.counts.local_sectors > 0) and not step.text:find "%[R1[%]+]" end
+local function is_indexed(step)
+  return (step.kind == "local" or step.counts.local_sectors > 0) and not step.text:find "%[R1[%]+]"
+end
 
 ---One line that indexes an array at run time keeps it out of registers for all the others.
 ---@param model KernelModel
@@ -117,7 +124,8 @@ return {
     waste = function(model)
       return each(model, function(step)
         local counts = step.counts
-        return step.kind ~= "atomic" and counts.wavefronts > 0 and 1 - counts.ideal_wavefronts / counts.wavefronts or nil
+        return step.kind ~= "atomic" and counts.wavefronts > 0 and 1 - counts.ideal_wavefronts / counts.wavefronts
+          or nil
       end)
     end,
     tell = function(seen, step)
@@ -147,7 +155,11 @@ return {
     waste = function(model)
       local retries = divergence.retries(model.steps)
       local waste = each(model, function(step) return (step.kind == "atomic" or retries[step]) and 0.9 or nil end)
-      return waste, each(model, function(step) return step.kind == "atomic" and step.share + 1e-12 * step.counts.executed or nil end)
+      return waste,
+        each(
+          model,
+          function(step) return step.kind == "atomic" and step.share + 1e-12 * step.counts.executed or nil end
+        )
     end,
     tell = function(seen, step, model)
       local count = units.amount(seen.enabled_lanes)
@@ -156,7 +168,8 @@ return {
         return ("%s atomic operations, at %s, queue in L2"):format(count, rate),
           "combine values within the warp, or in shared memory, and have one thread add the total"
       end
-      local text = step.text:find ".CAS" and "it retries until it wins: %s attempts, with %s of a warp's threads in each"
+      local text = step.text:find ".CAS"
+          and "it retries until it wins: %s attempts, with %s of a warp's threads in each"
         or "%s atomic operations take %s passes through shared memory for each warp"
       return text:format(count, per_warp(step.text:find ".CAS" and seen.enabled_lanes or seen.wavefronts, seen)),
         "combine values within the warp by shuffles first, or give each warp or lane a copy of its own"
@@ -169,7 +182,11 @@ return {
     waste = doubles_among_floats,
     tell = function(_, step, model)
       local function count(is_counted)
-        return units.amount(model:sum(function(other) return other.place == step.place and is_counted(other) and other.counts.lanes or nil end))
+        return units.amount(
+          model:sum(
+            function(other) return other.place == step.place and is_counted(other) and other.counts.lanes or nil end
+          )
+        )
       end
       local text = "%s operations on doubles, of which %s convert to or from float"
       return text:format(count(is_double), count(converts_doubles)), FLOAT_ADVICE
@@ -198,8 +215,15 @@ return {
       return each(model, function(step) return step.kind == "barrier" and share or nil end)
     end,
     tell = function(_, step, model)
-      local waiting = model:sum(function(other) return other.kind == "barrier" and (other == step or step.place and other.place == step.place) and other.share or nil end)
-      return ("warps spend %s of their time waiting here for the rest of their block"):format(units.amount(waiting, "%")),
+      local waiting = model:sum(
+        function(other)
+          return other.kind == "barrier" and (other == step or step.place and other.place == step.place) and other.share
+            or nil
+        end
+      )
+      return ("warps spend %s of their time waiting here for the rest of their block"):format(
+        units.amount(waiting, "%")
+      ),
         "give the warps equal work before it, do more between barriers, or use smaller blocks"
     end,
   },

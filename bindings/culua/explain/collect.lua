@@ -8,17 +8,17 @@ local util = require "culua.util"
 
 local collect = {}
 
----@class Counts of one instruction, over all warps; what is 0 is left out
----@field executed? integer by warps
----@field lanes? integer threads that were at it,
----@field enabled_lanes? integer and whose predicate was true
----@field splits? integer times that a branch sent a warp's threads different ways
----@field sectors? integer of 32 bytes, in global memory
----@field ideal_sectors? integer
----@field tags? integer cache lines that were looked up
----@field local_sectors? integer
----@field wavefronts? integer passes through shared memory
----@field ideal_wavefronts? integer
+---@class Counts of one instruction, over all warps; a recording leaves out what is 0
+---@field executed integer by warps
+---@field lanes integer threads that were at it,
+---@field enabled_lanes integer and whose predicate was true
+---@field splits integer times that a branch sent a warp's threads different ways
+---@field sectors integer of 32 bytes, in global memory
+---@field ideal_sectors integer
+---@field tags integer cache lines that were looked up
+---@field local_sectors integer
+---@field wavefronts integer passes through shared memory
+---@field ideal_wavefronts integer
 
 ---@class Operation a kernel's launch, a copy or a fill, as the worker lists it
 ---@field name string
@@ -127,14 +127,15 @@ end
 local function sum_operations(evidence)
   local list, by_name, longest, launches, place_of = {}, {}, {}, 0, places.in_script()
   for _, operation in ipairs(evidence.operations) do
-    local key, time = operation.symbol or " " .. operation.name, operation.time
+    local key, time = operation.symbol or (" " .. operation.name), operation.time
     local kernel = by_name[key] or { name = operation.name, symbol = operation.symbol, launches = 0 }
     if not by_name[key] then list[#list + 1] = kernel end
     by_name[key], kernel.launches, kernel.time = kernel, kernel.launches + 1, time and (kernel.time or 0) + time
     if (time or 0) > (longest[key] or -1) then
       longest[key], kernel.grid, kernel.block = time or 0, operation.grid, operation.block
       kernel.shared, kernel.registers = operation.shared, operation.registers
-      kernel.site = operation.line > 0 and place_of(core.site_file(operation.file, operation.line), operation.line) or nil
+      kernel.site = operation.line > 0 and place_of(core.site_file(operation.file, operation.line), operation.line)
+        or nil
     end
     launches = launches + (operation.symbol and 1 or 0)
     local values = operation.symbol and evidence.counters and evidence.counters[launches]
@@ -163,7 +164,8 @@ local function origins_of(launched, symbol)
   local origins = util.map(launched, function(origin) return origin.entry.symbol == symbol and origin or nil end)
   for module in pairs(Module.with_host_functions) do
     local entry = util.find(module.build.info.entries, function(each) return each.symbol == symbol end)
-    origins[#origins + 1] = entry and { module = module, entry = entry }
+    local is_listed = util.find(origins, function(origin) return origin.module == module end)
+    origins[#origins + 1] = entry and not is_listed and { module = module, entry = entry } or nil
   end
   return origins
 end

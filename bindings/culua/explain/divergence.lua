@@ -24,7 +24,12 @@ function divergence.retries(list)
   local atomics = {}
   for last, branch in ipairs(list) do
     local first, atomic = last, nil
-    while branch.target and list[first - 1] and list[first - 1].offset >= branch.target and last - first < RETRY_LENGTH do
+    while
+      branch.target
+      and list[first - 1]
+      and list[first - 1].offset >= branch.target
+      and last - first < RETRY_LENGTH
+    do
       first = first - 1
       atomic = list[first].kind == "atomic" and list[first].text:find ".CAS" and list[first] or atomic
     end

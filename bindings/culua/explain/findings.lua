@@ -9,7 +9,7 @@ local MOST_OTHERS = 3
 
 ---@param step Studied
 ---@param kernel Recorded
----@return SourcePlace|{ instruction: string }
+---@return Found with only its place
 function findings.place(step, kernel)
   local place = step.place and kernel.places[step.place]
   local instruction = not (place and place.source) and ("/*%04x*/ %s"):format(step.offset, step.text) or nil
@@ -39,7 +39,7 @@ local function worst_line(model, guilt)
 end
 
 ---@param others Studied[]
----@param found SourcePlace
+---@param found Found
 ---@param kernel Recorded
 ---@return string
 local function name_others(others, found, kernel)
@@ -58,7 +58,8 @@ end
 local function guilt_of(model, waste)
   local function work(step)
     local counts = step.counts
-    return waste[step] and waste[step] * math.max(counts.sectors + counts.local_sectors, counts.wavefronts, counts.executed)
+    return waste[step]
+      and waste[step] * math.max(counts.sectors + counts.local_sectors, counts.wavefronts, counts.executed)
   end
   local function time(step) return waste[step] and waste[step] * step.share end
   local guilt, all_work, all_time = {}, math.max(model:sum(work), 1), math.max(model:sum(time), 1e-9)
@@ -97,7 +98,9 @@ local function measured(rule, model)
   local found = findings.place(culprits[1], model.kernel)
   found.cause, found.share = rule.cause, model:saving(waste, relieved, rule.holds_barriers)
   found.evidence, found.advice = rule.tell(total_counts(culprits), culprits[1], model)
-  if others[1] then found.evidence = ("%s; also %s"):format(found.evidence, name_others(others, found, model.kernel)) end
+  if others[1] then
+    found.evidence = ("%s; also %s"):format(found.evidence, name_others(others, found, model.kernel))
+  end
   return found
 end
 
@@ -114,7 +117,10 @@ local function likely_first(model)
     if step.text:find(ANGLE_REDUCTION, 1, true) then has_slow_path[step.place or 0] = true end
     if step.offset >= loop_start then table.insert(in_loops, step) end
   end
-  return util.map(util.append(in_loops, model.steps), function(step) return not has_slow_path[step.place or 0] and step or nil end)
+  return util.map(
+    util.append(in_loops, model.steps),
+    function(step) return not has_slow_path[step.place or 0] and step or nil end
+  )
 end
 
 ---@param rule CodeRule
@@ -123,9 +129,8 @@ end
 local function suspected(rule, model)
   local step = rule.suspect and util.find(likely_first(model), function(each) return rule.suspect(each, model) end)
   if not step then return nil end
-  local found = findings.place(step, model.kernel)
-  found.cause, found.evidence, found.advice = rule.cause, rule.suspect(step, model)
-  return found
+  local evidence, advice = rule.suspect(step, model)
+  return util.merged(findings.place(step, model.kernel), { cause = rule.cause, evidence = evidence, advice = advice })
 end
 
 ---@param model KernelModel

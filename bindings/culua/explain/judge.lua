@@ -43,7 +43,10 @@ local function launch_finding(models, gaps, recording)
   if launches == 1 and not is_hosts then return nil, cost end
   local found = util.merged(worst.kernel.site or {}, { cause = "launch", kernel = worst.kernel.name })
   found.cost = is_hosts and gaps or cost * (launches - 1) / launches
-  found.evidence = ("%d operations take %s each, most of it to start and end"):format(launches, units.duration(recording.time / launches))
+  found.evidence = ("%d operations take %s each, most of it to start and end"):format(
+    launches,
+    units.duration(recording.time / launches)
+  )
   found.advice = "do the work of several launches in one"
   if is_hosts then
     found.evidence = ("the device waits for the host for %s"):format(units.duration(gaps))
@@ -61,8 +64,14 @@ local function costly_findings(model, recording, is_timed)
   local all = findings.of(model)
   table.sort(all, function(a, b) return (a.share or 0) > (b.share or 0) or a.share == b.share and a.cause < b.cause end)
   return util.map(all, function(found)
-    local share = found.share or 1 - model:floor()
-    if seen[found.cause] or share < (model.counters.cycles and LEAST_OF_KERNEL or LEAST_GUESSED) or share * model.time < LEAST_OF_WORK * recording.time then return nil end
+    local share = found.share or (1 - model:floor())
+    if
+      seen[found.cause]
+      or share < (model.counters.cycles and LEAST_OF_KERNEL or LEAST_GUESSED)
+      or share * model.time < LEAST_OF_WORK * recording.time
+    then
+      return nil
+    end
     found.cost = is_timed and model.counters.cycles and found.share and share * model.time or nil
     seen[found.cause], found.kernel, found.share = true, model.kernel.name, nil
     return found
@@ -82,11 +91,16 @@ local MISSING = {
 ---@param recording Recording
 ---@return string[]
 local function notes_of(recording)
-  if recording.device.arch == "cpu" then return { units.CPU_NOTICE .. " Only a GPU can tell why they are what they are." } end
+  if recording.device.arch == "cpu" then
+    return { units.CPU_NOTICE .. " Only a GPU can tell why they are what they are." }
+  end
   local notes, told = {}, {}
   for _, missing in ipairs(MISSING) do
     local why = recording.refusals[missing[1]]
-    notes[#notes + 1] = why and not told[why] and ("%s%s"):format(why:find "permission" and "" or missing[2] .. ": ", why) or nil
+    notes[#notes + 1] = why
+        and not told[why]
+        and ("%s%s"):format(why:find "permission" and "" or missing[2] .. ": ", why)
+      or nil
     told[why or ""] = true
   end
   if recording.refusals.counters and not recording.kernels[1].counters then
@@ -101,7 +115,10 @@ local function sort_by_cost(list)
   for place, finding in ipairs(list) do
     places[finding] = place
   end
-  table.sort(list, function(a, b) return (a.cost or 0) > (b.cost or 0) or a.cost == b.cost and places[a] < places[b] end)
+  table.sort(
+    list,
+    function(a, b) return (a.cost or 0) > (b.cost or 0) or a.cost == b.cost and places[a] < places[b] end
+  )
 end
 
 ---@param recording Recording
@@ -115,14 +132,15 @@ return function(recording)
   e.is_complete = #e.notes == 0
   local is_gpu = recording.device.arch ~= "cpu"
   for i, model in ipairs(models) do
-    local kernel, is_timed = summary.kernel(model), model.kernel.time or #models == 1
+    local kernel, is_timed = summary.kernel(model), model.kernel.time ~= nil or #models == 1
     if is_timed then
       kernel.time, kernel.share = model.time, model.time / recording.time
     end
     e.kernels[i] = kernel
     e.notes[#e.notes + 1] = model.is_scaled and SCALED:format(kernel.name)
     util.append(e.lines, summary.lines(model, model.time / recording.time))
-    if is_gpu then util.append(e.findings, costly_findings(model, recording, is_timed)) end
+    local is_users = is_gpu and not kernel.name:find "^culua::"
+    if is_users then util.append(e.findings, costly_findings(model, recording, is_timed)) end
   end
   e.bound = e.kernels[1].bound
   if not is_gpu then return e end

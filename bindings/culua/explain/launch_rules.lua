@@ -4,10 +4,11 @@ local util = require "culua.util"
 
 ---@class LaunchRule
 ---@field cause string
----@field find fun(model: KernelModel, fit: Residency): number?, string?, string? the share of its time, the evidence and the advice
+---@field find fun(model: KernelModel, fit: Residency): number?, string?, string? share of the time, evidence, advice
 
 -- A warp with one of these is ready, and more warps would only lengthen the queue.
-local QUEUEING = { "not_selected", "math_pipe_throttle", "mio_throttle", "lg_throttle", "tex_throttle", "dispatch_stall" }
+local QUEUEING =
+  { "not_selected", "math_pipe_throttle", "mio_throttle", "lg_throttle", "tex_throttle", "dispatch_stall" }
 -- Larger blocks than this start no faster.
 local AMPLE_BLOCK = 256
 
@@ -52,7 +53,11 @@ return {
       local in_use = math.min(fit.blocks / sms, 1)
       local left = in_use * with_more_warps(model, in_use / fit.waves, math.min(floor / in_use, 1))
       return 1 - math.max(left, floor),
-        ("%s for %d multiprocessors, which could hold %d at once"):format(util.plural(fit.blocks, "block"), sms, sms * fit.per_sm),
+        ("%s for %d multiprocessors, which could hold %d at once"):format(
+          util.plural(fit.blocks, "block"),
+          sms,
+          sms * fit.per_sm
+        ),
         "launch more blocks, each with less work"
     end,
   },
@@ -64,7 +69,11 @@ return {
       local more = 1 / fit.possible
       if fit.limit == "registers" then more = math.sqrt(more) end
       return 1 - with_more_warps(model, more, model:floor()),
-        ("with %s, a multiprocessor holds %s, or %s of the threads that it could"):format(fit.reason, util.plural(fit.per_sm, "block"), percent(fit.possible)),
+        ("with %s, a multiprocessor holds %s, or %s of the threads that it could"):format(
+          fit.reason,
+          util.plural(fit.per_sm, "block"),
+          percent(fit.possible)
+        ),
         ROOM_FOR_MORE[fit.limit]
     end,
   },
@@ -73,7 +82,10 @@ return {
     find = function(model, fit)
       if fit.threads >= AMPLE_BLOCK or fit.waves < 1 then return nil end
       local filled = fit.threads / (-(-fit.threads // 32) * 32)
-      local function left(unit) return unit.key == "blocks" and fit.threads / AMPLE_BLOCK or unit.cycles and filled or 1 end
+      local function left(unit)
+        if unit.key == "blocks" then return fit.threads / AMPLE_BLOCK end
+        return unit.cycles and filled or 1
+      end
       return model:floor() - model:floor(left),
         ("%s blocks have only %s each"):format(units.amount(fit.blocks), util.plural(fit.threads, "thread")),
         ROOM_FOR_MORE.blocks
@@ -93,7 +105,11 @@ return {
       end
       local wave = fit.waves > 1 and fit.per_sm * sms or sms
       return math.min(math.max(idle, by_shape), most),
-        ("%d blocks run %d at a time, which leaves only %d for the last wave"):format(fit.blocks, wave, (fit.blocks - 1) % wave + 1),
+        ("%d blocks run %d at a time, which leaves only %d for the last wave"):format(
+          fit.blocks,
+          wave,
+          (fit.blocks - 1) % wave + 1
+        ),
         ("launch a multiple of %d blocks, or many more and shorter ones"):format(wave)
     end,
   },

@@ -36,12 +36,49 @@ local UNITS = {
   { key = "l2", name = "L2", bound = "cache", ceiling = 0.85, is_memory = true },
   { key = "atomics", name = "L2 atomics", bound = "cache", ceiling = 0.9 },
   { key = "l1", name = "L1", bound = "cache", ceiling = 0.9, cycles = l1_cycles },
-  { key = "issue", name = "instruction issue", bound = "compute", ceiling = 0.95, cycles = function(step) return step.counts.executed / SCHEDULERS end },
-  { key = "float", name = "float pipe", bound = "compute", ceiling = 0.9, cycles = pipe("float", function(model) return model.float_lanes end) },
-  { key = "integer", name = "integer pipe", bound = "compute", ceiling = 0.9, cycles = pipe("integer", function() return 64 end) },
-  { key = "double", name = "double pipe", bound = "compute", ceiling = 0.9, cycles = pipe("double", function(model) return model.double_lanes end) },
-  { key = "special", name = "special pipe", bound = "compute", ceiling = 0.9, cycles = pipe("special", function() return 16 end) },
-  { key = "barriers", name = "barrier unit", bound = "latency", ceiling = 0.9, is_minor = true, cycles = pipe("barrier", function() return 16 end) },
+  {
+    key = "issue",
+    name = "instruction issue",
+    bound = "compute",
+    ceiling = 0.95,
+    cycles = function(step) return step.counts.executed / SCHEDULERS end,
+  },
+  {
+    key = "float",
+    name = "float pipe",
+    bound = "compute",
+    ceiling = 0.9,
+    cycles = pipe("float", function(model) return model.float_lanes end),
+  },
+  {
+    key = "integer",
+    name = "integer pipe",
+    bound = "compute",
+    ceiling = 0.9,
+    cycles = pipe("integer", function() return 64 end),
+  },
+  {
+    key = "double",
+    name = "double pipe",
+    bound = "compute",
+    ceiling = 0.9,
+    cycles = pipe("double", function(model) return model.double_lanes end),
+  },
+  {
+    key = "special",
+    name = "special pipe",
+    bound = "compute",
+    ceiling = 0.9,
+    cycles = pipe("special", function() return 16 end),
+  },
+  {
+    key = "barriers",
+    name = "barrier unit",
+    bound = "latency",
+    ceiling = 0.9,
+    is_minor = true,
+    cycles = pipe("barrier", function() return 16 end),
+  },
   { key = "blocks", name = "block starts", bound = "launch", ceiling = 1, is_minor = true },
   { key = "tensor", name = "tensor cores", bound = "compute", ceiling = 0.8 },
 }
@@ -58,7 +95,7 @@ local UNITS = {
 ---@field residency? Residency
 ---@field float_lanes integer
 ---@field double_lanes number
----@field uses table<string, number> the share of each unit's peak, as far as it is known
+---@field uses table<string, number?> the share of each unit's peak, as far as it is known
 local Model = { UNITS = UNITS, SECTOR = SECTOR }
 Model.__index = Model
 
@@ -185,7 +222,8 @@ function Model:left(unit, waste)
   local wasted = self:sum(function(step) return waste[step] and waste[step] * (work(step) or 0) end)
   if wasted == 0 then return 1 end
   -- A cache may be serving the waste already. Then what lies behind it has no less to do.
-  local served = unit.key == "dram" and self.counters.dram_bytes / SECTOR or unit.key == "l2" and self.counters.l2_sectors
+  local served = unit.key == "dram" and self.counters.dram_bytes / SECTOR
+    or unit.key == "l2" and self.counters.l2_sectors
   if not served then return 1 - wasted / all end
   return math.min(math.max(all - wasted, served - wasted) / math.max(served, 1), 1)
 end

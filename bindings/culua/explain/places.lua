@@ -14,14 +14,9 @@ local places = {}
 ---@return table<string, string[]> lines of the script and its modules, by their names in messages
 local function script_lines()
   return util.memoized(function(name)
-    local text, lines = "", {}
-    for _, input in ipairs(inputs.list) do
-      if input.name == name then text = input.text end
-    end
-    for line in util.without_bom(text):gmatch "([^\n]*)\n?" do
-      lines[#lines + 1] = line
-    end
-    return lines
+    local texts = util.map(inputs.list, function(input) return input.name == name and input.text or nil end)
+    -- Pieces of code that were typed share a name.
+    return disassembly.lines_of(#texts == 1 and texts[1] or "")
   end)
 end
 

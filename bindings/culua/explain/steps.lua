@@ -37,7 +37,9 @@ local ZEROS = { __index = function() return 0 end }
 
 ---@param step Studied
 ---@return boolean whether the next instruction can follow it
-local function falls_through(step) return step.kind ~= "branch" or step.text:find "^@" ~= nil or step.text:find "P%d," ~= nil end
+local function falls_through(step)
+  return step.kind ~= "branch" or step.text:find "^@" ~= nil or step.text:find "P%d," ~= nil
+end
 
 ---@param list Studied[]
 ---@return table<Studied, Studied[]> those that can come just before each
@@ -101,7 +103,9 @@ end
 
 ---@param step Studied
 ---@return boolean
-local function writes_memory(step) return is_in_memory(step) and (step.kind == "atomic" or step.opcode:find "^S") ~= nil end
+local function writes_memory(step)
+  return is_in_memory(step) and (step.kind == "atomic" or step.opcode:find "^S" ~= nil)
+end
 
 ---Each gets a part by the traffic that it makes.
 ---@param culprits Studied[]
@@ -185,7 +189,8 @@ function steps.study(recorded)
   local list = util.map(recorded, function(step, index)
     local opcode = step.text:gsub("^@%S+ ", ""):match "^[%w_]*"
     local counts = setmetatable(util.merged(step.counts or {}), ZEROS)
-    local more = { index = index, opcode = opcode, kind = KINDS[opcode] or "other", counts = counts, share = 0, blame = {} }
+    local more =
+      { index = index, opcode = opcode, kind = KINDS[opcode] or "other", counts = counts, share = 0, blame = {} }
     return util.merged(step, more)
   end)
   place_subroutines(list)

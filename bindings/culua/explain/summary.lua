@@ -40,7 +40,8 @@ local function add_arithmetic(model, kernel)
     return
   end
   kernel.pipe, kernel.operations = busiest, operations
-  kernel.peak_operations = per_cycle[busiest] and per_cycle[busiest] * rate or operations / model.time / model.uses.tensor
+  kernel.peak_operations = per_cycle[busiest] and per_cycle[busiest] * rate
+    or operations / model.time / model.uses.tensor
 end
 
 ---@param model KernelModel
@@ -57,7 +58,9 @@ end
 ---@param kernel gpu.ExplainedKernel
 local function add_uses(model, kernel)
   local amounts = { dram = kernel.dram_bytes and units.amount(kernel.dram_bytes, "B") or "if its buffers move once" }
-  if kernel.pipe and kernel.pipe ~= "issue" then amounts[kernel.pipe] = units.amount(kernel.operations / model.time, "FLOP/s") end
+  if kernel.pipe and kernel.pipe ~= "issue" then
+    amounts[kernel.pipe] = units.amount(kernel.operations / model.time, "FLOP/s")
+  end
   local is_shared = model:count "wavefronts" > (model:count "sectors" + model:count "local_sectors") / 4
   for _, unit in ipairs(model:busiest_units()) do
     local use, bound, name = model.uses[unit.key], unit.bound, unit.name
@@ -118,7 +121,8 @@ function summary.lines(model, share)
   for _, step in ipairs((has_samples or model.has_counts) and model.steps or {}) do
     local key = findings.line_of(step)
     if not by_line[key] and (step.place or step.share >= WORTH_LISTING) then
-      local empty = { kernel = model.kernel.name, index = step.index, share = 0, stalls = {}, instructions = 0, lanes = 0 }
+      local empty =
+        { kernel = model.kernel.name, index = step.index, share = 0, stalls = {}, instructions = 0, lanes = 0 }
       by_line[key] = util.merged(findings.place(step, model.kernel), empty)
       lines[#lines + 1] = by_line[key]
     end
@@ -127,7 +131,8 @@ function summary.lines(model, share)
   table.sort(lines, in_source_order)
   for _, line in ipairs(lines) do
     line.lanes = line.instructions > 0 and line.lanes / line.instructions or nil
-    line.index, line.share, line.instructions = nil, has_samples and line.share, model.has_counts and line.instructions or nil
+    line.index, line.share, line.instructions =
+      nil, has_samples and line.share, model.has_counts and line.instructions or nil
   end
   return lines
 end

@@ -28,7 +28,7 @@ local function explain(capture, launched_at)
   for _, kernel in ipairs(recording.kernels) do
     kernel.site = file and { file = file, line = tonumber(line) }
     for _, place in ipairs(util.append({ kernel.site }, kernel.places or {})) do
-      place.source = places.quote(place)
+      place.source = places.quote(place --[[@as Place]])
     end
   end
   return require("culua.explain").recording(recording)

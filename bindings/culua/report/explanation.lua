@@ -85,7 +85,10 @@ local function column(title, text, is_left) return { title = title, text = text,
 ---@param most? integer
 ---@return Sheet
 function explanation.kernels(e, most)
-  local function busiest(kernel) return kernel.uses[1] and kernel.uses[1].unit .. " " .. percent(kernel.uses[1].share) end
+  local function busiest(kernel)
+    local use = kernel.uses[1]
+    return use and use.unit .. " " .. percent(use.share)
+  end
   local rows = util.first(e.kernels, most)
   local columns = {
     column("kernel", function(kernel) return short(kernel.name) end, true),
@@ -99,14 +102,19 @@ function explanation.kernels(e, most)
     columns[#columns + 1] = column("bound by", function(kernel) return kernel.bound end, true)
     columns[#columns + 1] = column("busiest, of peak", busiest, true)
   end
-  return { columns = columns, rows = rows, notes = { #rows < #e.kernels and ("and %d more"):format(#e.kernels - #rows) or nil } }
+  return {
+    columns = columns,
+    rows = rows,
+    notes = { #rows < #e.kernels and ("and %d more"):format(#e.kernels - #rows) or nil },
+  }
 end
 
 ---@param finding gpu.Finding
 ---@param e gpu.Explanation
 ---@return string
 function explanation.finding(finding, e)
-  local cost = finding.cost and ("costs about %s, or %s"):format(units.duration(finding.cost), percent(finding.cost / e.time))
+  local cost = finding.cost
+    and ("costs about %s, or %s"):format(units.duration(finding.cost), percent(finding.cost / e.time))
   local where = finding.file and ("%s:%d"):format(finding.file, finding.line or 0)
   local kernel = (#e.kernels > 1 or not where) and short(finding.kernel)
   local number = finding.source and tostring(finding.line) or ""
@@ -152,7 +160,10 @@ function explanation.all_clear(e)
   if e.bound == "launch" then return "It is too short for anything but its launch to count." end
   local use = e.kernels[1].uses[1]
   if not use or use.share < NEAR_LIMIT then return "No one cause costs much." .. costliest_line(e) end
-  return ("It is %s its limit, %s. To go faster, it must do less of that."):format(use.share < AT_LIMIT and "near" or "at", units.printable(use.unit))
+  return ("It is %s its limit, %s. To go faster, it must do less of that."):format(
+    use.share < AT_LIMIT and "near" or "at",
+    units.printable(use.unit)
+  )
 end
 
 ---@param content Sheet
@@ -212,7 +223,7 @@ end
 ---@param lines gpu.ExplainedLine[]
 ---@return Sheet[] one for each file of each kernel
 function explanation.listings(lines)
-  local function count(line) return line.instructions and units.amount(line.instructions) end
+  local function count(line) return line.instructions and units.exact(line.instructions) end
   local columns = {
     column("time", function(line) return line.share and units.percent(line.share) end),
     column("waits for", main_stall, true),

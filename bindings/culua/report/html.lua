@@ -104,7 +104,10 @@ local function add_explanation(e, out)
   end
   out[#out + 1] = side_by_side { roofline(e) }
   for _, listing in ipairs(explanation.listings(e.lines)) do
-    out[#out + 1] = ('<h3>%s</h3>\n<div class="listing">%s</div>\n'):format(escape(listing.heading[1]), html.table(listing))
+    out[#out + 1] = ('<h3>%s</h3>\n<div class="listing">%s</div>\n'):format(
+      escape(listing.heading[1]),
+      html.table(listing)
+    )
   end
 end
 
@@ -181,7 +184,7 @@ function html.page(pieces, runs)
     add_provenance(run, out)
   end
   local parts = { title = escape(title or "culua"), body = table.concat(out) }
-  return (core.embedded "bindings/culua/report/report.html":gsub("{{(%a+)}}", parts))
+  return (core.embedded("bindings/culua/report/report.html"):gsub("{{(%a+)}}", parts))
 end
 
 return html

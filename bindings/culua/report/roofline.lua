@@ -5,7 +5,7 @@ local util = require "culua.util"
 
 local MOST_KERNELS, LONGEST_NAME = 6, 28
 -- How far the roofs reach beyond the marks and the ridge.
-local REACH = 8
+local REACH = 16
 
 ---@param value? number
 ---@return boolean
@@ -18,7 +18,7 @@ local function mark_of(kernel)
     if not has_logarithm(kernel[key]) then return nil end
   end
   local mark = { x = kernel.operations / kernel.dram_bytes, y = kernel.operations / kernel.time }
-  return { name = Canvas.shorten(kernel.name, LONGEST_NAME), marks = { mark }, is_unjoined = true }
+  return { name = Canvas.shorten(kernel.name, LONGEST_NAME), marks = { mark }, at = {}, is_unjoined = true }
 end
 
 ---@param e gpu.Explanation
@@ -36,12 +36,12 @@ return function(e)
   for _, pipe in ipairs(util.sorted_keys(peaks)) do
     local peak = peaks[pipe]
     local marks = { { x = least, y = least * bandwidth }, { x = peak / bandwidth, y = peak }, { x = most, y = peak } }
-    lines[#lines + 1] = { name = "DRAM and " .. pipe, marks = marks, is_unmarked = true }
+    lines[#lines + 1] = { name = "DRAM and " .. pipe, marks = marks, at = {}, is_unmarked = true }
   end
   return {
     kind = "lines",
     x = { key = "intensity", title = "operations per byte of DRAM", log = true },
-    y = { key = "rate", title = "operations", scale = units.prefixed "op/s", log = true },
+    y = { key = "rate", title = "operations", scale = units.prefixed "OP/s", log = true },
     legend = "kernels and limits",
     lines = lines,
     notes = {},

@@ -171,7 +171,7 @@ local function explain_row(sweep, list, row)
   end
   if not row.time then util.raise("the row has no time to explain: its status is %s", row.status) end
   local group = util.find(list, function(each) return visited({ row }, sweep.plan, each)[1] end)
-  if not group then util.raise "the row is from an earlier run, and `where` now leaves its point out" end
+  if not group then return util.raise "the row is from an earlier run, and `where` now leaves its point out" end
   check_device_changes { group }
   core.sync()
   local _ <close> = take_device(sweep)
