@@ -114,7 +114,7 @@ end)
 test("under ncu, a kernel has the script's lines", function()
   local script = "print(gpu.kernel [[\n__global__ void traffic(int *x) {\n  *x = 1;\n}]]:ptx())"
   local ptx = T.simulate(0, {}, "s.lua", script, "NV_COMPUTE_PROFILER_PERFWORKS_DIR=.").out
-  T.matches(ptx, '%.file%s+1 "[^"]*s%.lua"')
+  T.matches(ptx, '%.file%s+1 "/[^"]*/%d+/s%.lua"')
   T.matches(ptx, "%.loc%s+1 3 ")
   T.lacks(T.simulate(0, {}, "s.lua", script).out, ".loc")
 end)

@@ -48,9 +48,9 @@ local function try(case, file)
     bound = e.bound,
     planted = case.cause or "",
     found = first and first.cause or "",
-    line = first and first.line,
-    gain = gain,
-    estimate = first and first.cost and e.time / (e.time - first.cost),
+    line = first and first.line or "",
+    gain = gain or "",
+    estimate = first and first.cost and e.time / (e.time - first.cost) or "",
     right = not e.is_complete and "UNSEEN"
       or not is_right(case, first) and "NO"
       or gain and gain < LEAST_GAIN and "TOO SLIGHT"

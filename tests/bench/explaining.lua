@@ -85,7 +85,7 @@ for _, fields in ipairs(has_ncu and ours or {}) do
   for m, metric in ipairs(METRICS) do
     local total = 0
     for i = 2, #metric do
-      local text = csv:match('"' .. fields[2] .. '"[^\n]*"' .. metric[i] .. '","[^"]*","([%d,.]+)"')
+      local text = csv:match('"' .. fields[2] .. '[("][^\n]*"' .. metric[i] .. '","[^"]*","([%d,.]+)"')
       total = total + (tonumber(((text or ""):gsub(",", ""))) or 0)
     end
     local own = fields[2 + m]

@@ -108,6 +108,15 @@ local function with_script_lines(text)
   return ("#line %d %q\n%s"):format(line - lines_before, file, text)
 end
 
+---The compiler runs in a folder of its own, where ncu would look for the script.
+---@param text string
+---@return string
+local function with_absolute_script(text)
+  local line, name, rest = text:match '^#line (%d+) "(.-)"\n(.*)'
+  local path = name and core.realpath(name)
+  return path and ("#line %s %q\n%s"):format(line, path, rest) or text
+end
+
 ---@param name string
 ---@return CompileJob
 function source.blank_job(name)
@@ -129,6 +138,7 @@ local function text_and_name(given, what)
     util.raise("%s takes source text; for a compiled file, pass gpu.binary(%q)", what, given)
   end
   local text = with_script_lines(clean(given, "the source"))
+  if IS_UNDER_NCU then text = with_absolute_script(text) end
   return text, text:find("include", 1, true) and inputs.locate(source.STRING_NAME) or source.STRING_NAME
 end
 

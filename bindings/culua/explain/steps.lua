@@ -126,22 +126,38 @@ local function spread(culprits, reason, share)
   end
 end
 
----A sample falls on the instruction that is waiting. It is moved to the one that is waited for.
+local IN_SHARED_QUEUE = { shared = true, atomic = true, shuffle = true, special = true, barrier = true }
+
+-- A warp that is held for one of these reasons waits for a queue, which all such instructions have filled.
+local QUEUES = {
+  drain = writes_memory,
+  lg_throttle = is_in_memory,
+  mio_throttle = function(step) return IN_SHARED_QUEUE[step.kind] end,
+}
+
+---A sample falls on the instruction that is waiting. It is moved to those that are waited for.
 ---@param list Studied[]
 local function blame(list)
-  local before, total = predecessors(list), steps.samples(list)
-  local writers = util.map(list, function(step) return writes_memory(step) and step or nil end)
-  local CULPRITS = {
-    long_scoreboard = function(step) return producers(step, before, true) end,
-    short_scoreboard = function(step) return producers(step, before, false) end,
-    barrier = function(step) return barrier_before(step, list) end,
-    drain = function() return writers end,
-  }
+  local before, total, queued = predecessors(list), steps.samples(list), {}
+  local fillers = util.memoized(function(reason)
+    return util.map(list, function(step) return QUEUES[reason](step) and step or nil end)
+  end)
+  local function culprits_of(step, reason)
+    if reason == "barrier" then return barrier_before(step, list) end
+    return reason:find "_scoreboard$" and producers(step, before, reason == "long_scoreboard") or {}
+  end
   for _, step in ipairs(list) do
     for reason, samples in pairs(step.stalls or {}) do
-      local culprits = CULPRITS[reason] and CULPRITS[reason](step) or {}
-      spread(culprits[1] and culprits or { step }, reason, samples / total)
+      if QUEUES[reason] and fillers[reason][1] then
+        queued[reason] = (queued[reason] or 0) + samples
+      else
+        local culprits = culprits_of(step, reason)
+        spread(culprits[1] and culprits or { step }, reason, samples / total)
+      end
     end
+  end
+  for reason, samples in pairs(queued) do
+    spread(fillers[reason], reason, samples / total)
   end
 end
 

@@ -152,7 +152,14 @@ static bool load(const CompileJob *job, CompileResult *result) {
 
 static bool disassemble(const CompileJob *job, CompileResult *result) {
   const char *choice = job->flags.count ? job->flags.items[0] : NULL;
-  const char *arguments[] = {"nvdisasm", "--print-code", "--print-instruction-encoding", "--print-line-info-inline", INPUT, choice, NULL};
+  const char *arguments[] = {"nvdisasm",
+                             "--print-code",
+                             "--no-dataflow",
+                             "--print-instruction-encoding",
+                             "--print-line-info-inline",
+                             INPUT,
+                             choice,
+                             NULL};
   return run_tool(arguments, &job->source, &result->log);
 }
 

@@ -47,6 +47,7 @@ static bool choose_reasons(Session *session) {
   if (!SAMPLING(GetStallReasons, .numStallReasons = count, .stallReasonIndex = indexes,
                 .stallReasons = names))
     return false;
+  session->wanted_count = 0;
   for (size_t i = 0; i < count; i++) {
     if (!starts_with(names[i], prefix) || strstr(names[i], "_not_issued") || indexes[i] >= MOST_REASONS)
       continue;
@@ -110,6 +111,7 @@ static void note_samples(const Session *session, const CUpti_PCSamplingData *dat
 
 static bool sample(Session *session, const Inspection *inspection, json_t *kernels) {
   const Pass *pass = &inspection->pass;
+  session->arrived.totalNumPcs = session->taken.totalNumPcs = 0;
   if (!configure(session, inspection->seconds) || !pass->prepare(pass->context)) return false;
   if (!SAMPLING(Start, .pPriv = NULL)) return false;
   bool ok = pass->run(pass->context);
@@ -123,20 +125,20 @@ static bool sample(Session *session, const Inspection *inspection, json_t *kerne
 
 static bool sample_with_buffers(Session *session, const Inspection *inspection, json_t *kernels) {
   if (!choose_reasons(session)) return AND_CLEAN_UP(false, SAMPLING(Disable, .pPriv = NULL));
-  session->arrived = new_buffer(session->wanted_count);
-  session->taken = new_buffer(session->wanted_count);
-  void *blocks[] = {session->arrived.pPcData, session->arrived.pPcData->stallReason, session->taken.pPcData,
-                    session->taken.pPcData->stallReason};
+  if (!session->taken.size) {
+    session->arrived = new_buffer(session->wanted_count);
+    session->taken = new_buffer(session->wanted_count);
+  }
   bool ok = sample(session, inspection, kernels);
   ok = AND_CLEAN_UP(ok, SAMPLING(Disable, .pPriv = NULL));
   if (ok) note_samples(session, &session->arrived, kernels); // what was still on its way
-  for (size_t i = 0; i < COUNT_OF(blocks); i++) free(blocks[i]);
   return ok;
 }
 
 bool stalls_sample(const Inspection *inspection, json_t *kernels) {
   static const char *const symbols[] = {FUNCTIONS(LIBRARY_SYMBOL)};
-  Session *session = &(Session){0};
+  static Session kept; // CUPTI does not say when it has done with its buffer
+  Session *session = &kept;
   if (!cupti_load(symbols, COUNT_OF(symbols), &api) || !CU(cuCtxGetCurrent, &session->context)) return false;
   return SAMPLING(Enable, .pPriv = NULL) && sample_with_buffers(session, inspection, kernels);
 }
