@@ -26,17 +26,21 @@ typedef struct {
   size_t count;
   const Pass *pass;
   size_t kernels; // how many get a range of their own; with 0, the work is one range
+  bool is_padded; // the first counter is to have a pass of its own
 } Wanted;
 
 // Working out the passes takes long, so it is kept for the next point of the sweep.
 static struct {
   Bytes names, image;
   bool is_by_kernel;
-  const char *metrics[MOST_COUNTERS]; // those that this GPU has,
-  size_t places[MOST_COUNTERS];       // and where they are among the names
+  const char *metrics[MOST_COUNTERS + 1]; // those that this GPU has,
+  size_t places[MOST_COUNTERS + 1];       // and where they are among the names
   size_t count;
   CUpti_Profiler_Host_Object *host;
 } setup;
+
+// Where counters and explanations alternate, CUPTI 13.0 comes to fail at decoding a lone pass, but not two.
+static bool needs_padding;
 
 static bool start_host_with(uint8_t *availability) {
   __auto_type chip = PARAMETERS(CUpti_Device_GetChipName_Params, .deviceIndex = chosen.ordinal);
@@ -68,13 +72,15 @@ static bool add_together(const char **names, size_t count) {
 }
 
 // Those that are added together share passes. Only if that fails is each tried alone.
-static bool add_metrics(size_t count) {
+static bool add_metrics(const Wanted *wanted) {
+  size_t count = wanted->count, first = wanted->is_padded;
   const char *name = setup.names.data;
   for (setup.count = 0; setup.count < count; setup.count++, name += strlen(name) + 1) {
     setup.places[setup.count] = setup.count;
     setup.metrics[setup.count] = name;
   }
-  if (add_together(setup.metrics, count)) return true;
+  if (first && !add_together(setup.metrics, first)) return false;
+  if (add_together(setup.metrics + first, count - first)) return true;
   setup.count = 0;
   for (size_t place = 0; place < count; place++) {
     name = setup.metrics[place];
@@ -91,9 +97,14 @@ static bool add_metrics(size_t count) {
   return true;
 }
 
-static bool configure(CUcontext context, const Wanted *wanted) {
+static size_t size_of_names(const char *names, size_t count) {
   size_t bytes = 0;
-  for (size_t i = 0; i < wanted->count; i++) bytes += strlen(wanted->names + bytes) + 1;
+  for (size_t i = 0; i < count; i++) bytes += strlen(names + bytes) + 1;
+  return bytes;
+}
+
+static bool configure(CUcontext context, const Wanted *wanted) {
+  size_t bytes = size_of_names(wanted->names, wanted->count);
   bool has_names =
       setup.image.size && bytes == setup.names.size && memcmp(wanted->names, setup.names.data, bytes) == 0;
   if (has_names && setup.is_by_kernel == (wanted->kernels > 0)) return true;
@@ -106,7 +117,7 @@ static bool configure(CUcontext context, const Wanted *wanted) {
   if (old && !CUPTI(cuptiProfilerHostDeinitialize,
                     &PARAMETERS(CUpti_Profiler_Host_Deinitialize_Params, .pHostObject = old)))
     return false;
-  if (!start_host(context) || !add_metrics(wanted->count)) return false;
+  if (!start_host(context) || !add_metrics(wanted)) return false;
   __auto_type size = PARAMETERS(CUpti_Profiler_Host_GetConfigImageSize_Params, .pHostObject = setup.host);
   bool ok = CUPTI(cuptiProfilerHostGetConfigImageSize, &size) &&
             CUPTI(cuptiProfilerHostGetConfigImage,
@@ -153,7 +164,9 @@ static bool run_passes(CUpti_RangeProfiler_Object *profiler, const Wanted *wante
     if (!pass->prepare(pass->context) || !CUPTI(cuptiRangeProfilerStart, &ON_PROFILER(Start))) return false;
     if (!run_in_ranges(profiler, wanted) || !CUPTI(cuptiRangeProfilerStop, &stop)) return false;
   }
-  return CUPTI(cuptiRangeProfilerDecodeData, &ON_PROFILER(DecodeData));
+  bool ok = CUPTI(cuptiRangeProfilerDecodeData, &ON_PROFILER(DecodeData));
+  needs_padding |= !ok;
+  return ok;
 }
 
 static bool collect(const Wanted *wanted, Bytes *data) {
@@ -181,12 +194,30 @@ static void ignore_call(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
 
 static const char *const symbols[] = {FUNCTIONS(LIBRARY_SYMBOL)};
 
-bool counters_collect(const char *names, size_t count, const Pass *pass, double *values) {
+static bool collect_whole(const Wanted *wanted, double *values) {
   Bytes data = {0};
   if (!cupti_attach(symbols, COUNT_OF(symbols), &api, ignore_call)) return false;
-  bool ok = collect(&(Wanted){names, count, pass, 0}, &data) && evaluate(&data, 0, values);
+  bool ok = collect(wanted, &data) && evaluate(&data, 0, values);
   bytes_free(&data);
   return cupti_detach(ok && CU(cuCtxSynchronize));
+}
+
+static bool collect_padded(const char *names, size_t count, const Pass *pass, double *values) {
+  static const char padding[] = "lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed";
+  double all[MOST_COUNTERS + 1];
+  Bytes padded = {0};
+  bytes_append(&padded, padding, sizeof padding);
+  bytes_append(&padded, names, size_of_names(names, count));
+  bool ok = collect_whole(&(Wanted){padded.data, count + 1, pass, .is_padded = true}, all);
+  bytes_free(&padded);
+  if (ok) memcpy(values, all + 1, count * sizeof *values);
+  return ok;
+}
+
+bool counters_collect(const char *names, size_t count, const Pass *pass, double *values) {
+  if (needs_padding) return collect_padded(names, count, pass, values);
+  if (collect_whole(&(Wanted){names, count, pass, .kernels = 0}, values)) return true;
+  return needs_padding && failure()->kind != FAILURE_FAULT && collect_padded(names, count, pass, values);
 }
 
 static bool add_rows(const Wanted *wanted, const Bytes *data, json_t *rows) {
@@ -213,7 +244,7 @@ static bool add_rows(const Wanted *wanted, const Bytes *data, json_t *rows) {
 bool counters_by_kernel(const Inspection *inspection, json_t *rows) {
   enum { MOST_KERNELS = 256 };
   Wanted wanted = {inspection->counters, inspection->counter_count, &inspection->pass,
-                   inspection->launches < MOST_KERNELS ? inspection->launches : MOST_KERNELS};
+                   .kernels = inspection->launches < MOST_KERNELS ? inspection->launches : MOST_KERNELS};
   Bytes data = {0};
   bool ok = cupti_load(symbols, COUNT_OF(symbols), &api) && collect(&wanted, &data) &&
             add_rows(&wanted, &data, rows);
