@@ -178,7 +178,8 @@ T.gpu_test("counts are exact, each time, and the line is the script's", function
     T.contains(first.evidence, "32 sectors where 4 would do")
     T.equal(e.kernels[1].sectors, warps * (4 + 32))
     T.matches(tostring(e.lines), "%d%%[^\n]* " .. STORE_LINE .. " +y%[STRIDED")
-    gpu.bench(work, { samples = 2, counters = { "dram_bytes" } })
+    local counted = gpu.bench(work, { samples = 2, counters = { executed = "smsp__inst_executed.sum" } })
+    T.equal(counted.counters.executed, e.kernels[1].instructions)
   end
 end)
 

@@ -112,6 +112,23 @@ T.test("without counters there is the remedy, and guesses that have no cost", fu
   T.equal({ e.bound, causes(e) }, { "memory", {} })
 end)
 
+T.test("any one source of evidence may be missing", function()
+  for _, missing in ipairs { "counters", "stalls" } do
+    local e = explained("a row for each thread", function(recording, kernel)
+      recording.refusals, kernel[missing] = { [missing] = "refused" }, nil
+      for _, step in ipairs(kernel.steps) do
+        step[missing] = nil
+      end
+    end)
+    T.equal({ e.findings[1].cause, e.is_complete }, { "uncoalesced", false })
+    T.contains(tostring(e.lines), "sum += x[")
+  end
+  for key in pairs(case_of("append").recording.kernels[1].counters) do
+    local e = explained("append", function(_, kernel) kernel.counters[key] = key == "duration" and 1e-4 or nil end)
+    T.contains(tostring(e), "keep: ")
+  end
+end)
+
 T.test("of two, the cause or the unit that accounts for the time", function()
   local e = compare(explained "tile without padding", explained "transpose with strided stores")
   T.equal(e.decisive.cause, "uncoalesced")

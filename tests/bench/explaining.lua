@@ -68,7 +68,11 @@ local METRICS = {
   { "instructions", "smsp__inst_executed.sum" },
   { "sectors", "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum", "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum" },
   { "local sectors", "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum", "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum" },
-  { "wavefronts", "smsp__sass_l1tex_data_pipe_lsu_wavefronts_mem_shared.sum" },
+  {
+    "wavefronts",
+    "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum",
+    "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_st.sum",
+  },
   { "DRAM bytes", "dram__bytes.sum" },
 }
 local names, kernels = {}, {}

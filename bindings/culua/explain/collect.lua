@@ -122,6 +122,17 @@ local function add_counters(kernel, values, time)
   kernel.counters, kernel.counted = sums, (kernel.counted or 0) + (time or seconds)
 end
 
+---Without the duration the rest mean nothing, and are dropped.
+---@param evidence Evidence
+---@return string? which counters have no value
+local function check_counters(evidence)
+  local missing = util.map(COUNTER_KEYS, function(key, i)
+    return util.find(evidence.counters or {}, function(values) return not values[i] end) and COUNTERS[key]
+  end)
+  if util.index_of(missing, COUNTERS.duration) then evidence.counters = nil end
+  return missing[1] and ("the GPU gave no value for %s"):format(table.concat(missing, ", "))
+end
+
 ---@param evidence Evidence
 ---@return Recorded[]
 local function sum_operations(evidence)
@@ -244,7 +255,9 @@ function collect.run(work, method)
   local has_code = device.arch ~= "cpu"
   local measured, launched = measure(work, method, has_code)
   local evidence = decode(measured.evidence)
-  local kernels, refusals = sum_operations(evidence), evidence.refusals or {}
+  local refusals = evidence.refusals or {}
+  refusals.counters = check_counters(evidence) or refusals.counters
+  local kernels = sum_operations(evidence)
   for _, kernel in ipairs(kernels) do
     local origins = kernel.symbol and origins_of(launched, kernel.symbol) or {}
     if origins[1] then add_usage(kernel, origins[1].entry) end

@@ -84,7 +84,7 @@ local MISSING = {
   { "trace", "each kernel's time is unknown" },
   { "stalls", "where warps wait is unknown" },
   { "counts", "instructions were not counted" },
-  { "counters", "the card's units were not watched" },
+  { "counters", "not all of the card's units were watched" },
   { "code", "the code could not be read" },
 }
 

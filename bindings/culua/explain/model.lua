@@ -222,8 +222,8 @@ function Model:left(unit, waste)
   local wasted = self:sum(function(step) return waste[step] and waste[step] * (work(step) or 0) end)
   if wasted == 0 then return 1 end
   -- A cache may be serving the waste already. Then what lies behind it has no less to do.
-  local served = unit.key == "dram" and self.counters.dram_bytes / SECTOR
-    or unit.key == "l2" and self.counters.l2_sectors
+  local dram_bytes = unit.key == "dram" and self.counters.dram_bytes
+  local served = dram_bytes and dram_bytes / SECTOR or unit.key == "l2" and self.counters.l2_sectors
   if not served then return 1 - wasted / all end
   return math.min(math.max(all - wasted, served - wasted) / math.max(served, 1), 1)
 end

@@ -132,7 +132,7 @@ local IN_SHARED_QUEUE = { shared = true, atomic = true, shuffle = true, special 
 local QUEUES = {
   drain = writes_memory,
   lg_throttle = is_in_memory,
-  mio_throttle = function(step) return IN_SHARED_QUEUE[step.kind] end,
+  mio_throttle = function(step) return IN_SHARED_QUEUE[step.kind] or is_in_memory(step) end,
 }
 
 ---A sample falls on the instruction that is waiting. It is moved to those that are waited for.

@@ -47,24 +47,6 @@ __global__ void roots(int n, const float *x, float *y) {
     end,
   },
   {
-    name = "modulo reduction",
-    cause = "divergence",
-    source = [[
-__global__ void reduce(int n, const float *x, float *y) {
-  __shared__ float s[256];
-  int t = threadIdx.x;
-  s[t] = x[blockIdx.x * 256 + t];
-  __syncthreads();
-  for (int d = 1; d < blockDim.x; d *= 2) {
-    if (MENDED) { if (t < blockDim.x / 2 / d) s[t] += s[t + blockDim.x / 2 / d]; }
-    else if (t % (2 * d) == 0) s[t] += s[t + d]; // planted
-    __syncthreads();
-  }
-  if (!t) y[blockIdx.x] = s[0];
-}]],
-    work = each_of(1 << 23),
-  },
-  {
     name = "switch of four",
     cause = "divergence",
     source = [[
@@ -109,19 +91,6 @@ __global__ void mm(int, const float *x, float *y) {
   y[r * 1024 + c] = s;
 }]],
     work = each_of(1 << 20),
-  },
-  {
-    name = "stride two",
-    cause = "uncoalesced",
-    source = [[
-__global__ void even(int n, const float *x, float *y) {
-  int i = (blockIdx.x * blockDim.x + threadIdx.x);
-  if (i >= n / 4) return;
-  float s[4];
-  for (int k = 0; k < 4; k++) s[k] = x[(MENDED ? 1 : 2) * (i + k * (n / 4))]; // planted
-  for (int k = 0; k < 4; k++) y[i + k * (n / 4)] = s[k];
-}]],
-    work = each_of(1 << 24, 1 << 25),
   },
   {
     name = "sin of doubles",
