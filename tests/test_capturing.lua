@@ -124,7 +124,7 @@ end
 
 T.gpu_test("a kernel of the very name wins, and a failed launch does not count", function()
   local path, printed = capture(3, "reach.cu", "add", "add")
-  T.contains(printed, "Captured add in")
+  T.contains(printed, "Captured add in", "bit for bit")
   local c <close> = gpu.capture(path)
   T.equal(c.block, { 256, 1, 1 })
 end)

@@ -103,17 +103,22 @@ CUresult cuMemsetD32Async(CUdeviceptr to, unsigned pattern, size_t count, CUstre
   return fill(to, pattern, count, stream);
 }
 
-// Addresses are the host's own too. As on a card, a wish for one is met only in whole units.
+// Addresses are the host's own too. As on a card, a wish for one is met only in whole units, and once the
+// spare ones are taken.
+static Ranges spares_taken;
+
 CUresult cuMemAddressReserve(CUdeviceptr *address, size_t bytes, size_t, CUdeviceptr wanted,
                              unsigned long long) {
   const size_t unit = 32 << 20;
-  void *hint = wanted % unit || bytes % unit ? nullptr : pointer(wanted);
+  void *hint = wanted % unit || bytes % unit || spares_taken.size() < 3 ? nullptr : pointer(wanted);
   void *memory = mmap(hint, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  return memory == MAP_FAILED ? CUDA_ERROR_OUT_OF_MEMORY
-                              : give(address, reinterpret_cast<CUdeviceptr>(memory));
+  if (memory == MAP_FAILED) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (!hint) spares_taken[reinterpret_cast<CUdeviceptr>(memory)] = bytes;
+  return give(address, reinterpret_cast<CUdeviceptr>(memory));
 }
 
 CUresult cuMemAddressFree(CUdeviceptr address, size_t bytes) {
+  spares_taken.erase(address);
   return munmap(pointer(address), bytes) == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 

@@ -5,10 +5,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
-  RESERVED_UNIT = 32 << 20, // the driver takes no notice of the address that is asked for anything smaller
+  RESERVED_UNIT = 32 << 20, // the driver takes addresses from the system in such units
   MAPPED_UNIT = 2 << 20,
+  MOST_SPARES = 4096,
 };
 
 typedef struct {
@@ -37,18 +39,34 @@ static Bytes cover(const SavedRange *ranges, size_t count, size_t unit, bool by_
   return spans;
 }
 
-static bool reserve(const Span *span, Placed *placed) {
-  CUdeviceptr given;
+static bool is_vacant(const Span *span) {
+  void *wanted = (void *)(uintptr_t)span->start;
   size_t bytes = span->end - span->start;
-  if (!CU(cuMemAddressReserve, &given, bytes, 0, span->start, 0)) return false;
-  if (given == span->start) {
-    bytes_append(&placed->reserved, span, sizeof *span);
-    return true;
-  }
-  if (!CU(cuMemAddressFree, given, bytes)) return false;
+  void *given = mmap(wanted, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return given != MAP_FAILED && munmap(given, bytes) == 0 && given == wanted;
+}
+
+// The driver heeds the address only once it has no spare ones that fit, so those are held meanwhile.
+static bool reserve_past_spares(const Span *span, Bytes *spares) {
+  do {
+    CUdeviceptr given;
+    if (!CU(cuMemAddressReserve, &given, span->end - span->start, 0, span->start, 0)) return false;
+    if (given == span->start) return true;
+    bytes_append(spares, &given, sizeof given);
+  } while (COUNT_IN(CUdeviceptr, spares) < MOST_SPARES && is_vacant(span));
   return fail(FAILURE_LIMIT,
               "its memory must lie where the program's did, at 0x%" PRIx64 ", and that is taken",
               span->start);
+}
+
+static bool reserve(const Span *span, Placed *placed) {
+  Bytes spares = {0};
+  bool ok = reserve_past_spares(span, &spares);
+  if (ok) bytes_append(&placed->reserved, span, sizeof *span);
+  FOR_EACH_IN(CUdeviceptr, spare, &spares)
+    ok = AND_CLEAN_UP(ok, CU(cuMemAddressFree, *spare, span->end - span->start));
+  bytes_free(&spares);
+  return ok;
 }
 
 static bool map(const Span *span, CUdevice device, Placed *placed) {
