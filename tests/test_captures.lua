@@ -143,6 +143,19 @@ T.test("a replay that differs is measured if slight, and otherwise refused", fun
   T.contains(err, "as rounding does: 1 value of float in argument 3, by up to 0.5 (0.00025 of the value)")
 end)
 
+T.test("a difference in memory of unknown type is measured if it looks like one of floats", function()
+  local path = altered(function(parts)
+    parts.cubin, parts.symbol = parts.cubin:gsub("_Z5twiceiPKfPf", "c_5twice_plain"), "c_5twice_plain"
+    local nearby = {}
+    for i = 1, 1000 do
+      nearby[i] = string.pack("f", 2 * i + 0.125)
+    end
+    parts.after[1] = parts.after[1]:sub(1, 4000) .. table.concat(nearby)
+  end)
+  local out = simulate(("fails(gpu.capture, %q)"):format(path))
+  T.contains(out, "1000 values of what seems to be float in argument 3, by up to 0.125")
+end)
+
 T.test("arguments of unknown type pass as they are, or take a signature", function()
   local path = altered(function(parts)
     parts.cubin, parts.symbol = parts.cubin:gsub("_Z5twiceiPKfPf", "c_5twice_plain"), "c_5twice_plain"

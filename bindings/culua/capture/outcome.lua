@@ -60,6 +60,7 @@ end
 ---@class Deviation of one stretch
 ---@field text string
 ---@field is_slight boolean as from adding floats in another order
+---@field is_mostly_slight? boolean as when some such sums are near zero
 
 local SLIGHT = 1e-2
 local GUESSES = { "float", "half", "double" }
@@ -73,6 +74,7 @@ local function deviation_as(stretch, element, described)
   if not now or #now == 0 then return nil end
   local count, errors = core.differences(now, expected)
   if count == 0 then return nil end
+  local beyond = types.is_real(element) and core.differences(now, expected, { rtol = SLIGHT }) or count
   local values, where = util.plural(count, "value"), memory.name(stretch)
   return {
     text = ("%s of %s in %s, by up to %.3g (%.3g of the value)"):format(
@@ -82,7 +84,8 @@ local function deviation_as(stretch, element, described)
       errors.max_abs,
       errors.max_rel
     ),
-    is_slight = types.is_real(element) and core.differences(now, expected, { rtol = SLIGHT }) == 0,
+    is_slight = beyond == 0,
+    is_mostly_slight = 10 * beyond <= count,
   }
 end
 
@@ -95,7 +98,7 @@ local function deviation_of(stretch, changes)
   if deviation then return deviation end
   for _, guess in ipairs(known and {} or GUESSES) do
     deviation = deviation_as(stretch, guess, "what seems to be ")
-    if deviation and deviation.is_slight then return deviation end
+    if deviation and deviation.is_mostly_slight then return deviation end
   end
   return { text = ("%s in %s"):format(util.plural(changes, "word"), memory.name(stretch)), is_slight = false }
 end
