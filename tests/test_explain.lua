@@ -56,7 +56,8 @@ test("each kernel and fill has its share", function()
     launches[kernel.name] = kernel.launches
   end
   T.equal(launches, { fill = 1, add = 2, spin = 1 })
-  T.equal(e.kernels[1].name, "spin")
+  T.between(e.kernels[2].share, e.kernels[3].share, e.kernels[1].share)
+  T.between(e.kernels[1].share + e.kernels[2].share + e.kernels[3].share, 0, 1 + 1e-9)
   T.matches(tostring(e), "\nspin +1 +[%d.]+ +%d+%%")
 end)
 
@@ -124,6 +125,7 @@ local SWEEP = T.PRELUDE
 local total = gpu.zeros("int", 8)
 results = gpu.sweep {
   axes = { n = { 1, 2 }, wait = { 1e-5, 2e-3 } }, by = { "n" }, samples = 3,
+  metrics = function(p) return { cost = p.wait } end, objective = "cost",
   run = function(p) K.spin(ONE)(p.wait) K.add { threads = 8 }(8, total, 1) end,
   check = function() gpu.expect(total, 1) end,
 }
@@ -156,9 +158,9 @@ test("--explain keeps each group's best in the file, once, for every report", fu
 end)
 
 test("results:explain runs any row again, and undoes it", function()
-  local script = SWEEP .. "print(results:explain(results.rows[2]).kernels[1].name) gpu.expect(total, 0)"
+  local script = SWEEP .. "print(#results:explain(results.rows[2]).kernels) gpu.expect(total, 0)"
   local folder = T.folder { ["s.lua"] = script }
-  T.matches(T.expect(0, folder, "culua s.lua --out r.jsonl").out, "\nspin\n$")
+  T.matches(T.expect(0, folder, "culua s.lua --out r.jsonl").out, "\n2\n$")
   T.equal(explained_points(folder .. "/r.jsonl"), { "1 0.002" })
   local x = gpu.zeros("int", 4)
   local results = T.sweep { axes = { i = { 1, 2 } }, run = function(p) adding(x, assert(p.i == 1) and 1)() end }

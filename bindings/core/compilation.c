@@ -190,5 +190,6 @@ void open_compilation(lua_State *L) {
                                      {"image", compilation_image},   {"again", compilation_again},
                                      {"cancel", compilation_cancel}, {NULL, NULL}};
   define_class(L, COMPILATION_CLASS, metamethods, methods);
-  luaL_setfuncs(L, (luaL_Reg[]){{"compile", core_compile}, {"kernel_code", core_kernel_code}, {NULL, NULL}}, 0);
+  luaL_setfuncs(L, (luaL_Reg[]){{"compile", core_compile}, {"kernel_code", core_kernel_code}, {NULL, NULL}},
+                0);
 }

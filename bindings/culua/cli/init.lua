@@ -8,8 +8,20 @@ local COMMANDS = { "profile", "compile", "doctor", "report", "compare", "rerun",
 local STATUS = { error = 1, usage = 2, interrupted = 130 }
 
 -- Every other option takes a value.
-local FLAGS =
-  { "-h", "-i", "-v", "--help", "--list", "--overwrite", "--ptx", "--resume", "--sanitize", "--sass", "--version" }
+local FLAGS = {
+  "-h",
+  "-i",
+  "-v",
+  "--explain",
+  "--help",
+  "--list",
+  "--overwrite",
+  "--ptx",
+  "--resume",
+  "--sanitize",
+  "--sass",
+  "--version",
+}
 
 ---@param arguments string[]
 ---@return integer? place of the first word that is neither an option nor its value

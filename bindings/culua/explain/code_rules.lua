@@ -45,7 +45,8 @@ end
 ---@param step Studied
 ---@return boolean
 local function is_double(step)
-  return step.kind == "double" or step.kind == "special" and step.text:find "F64" ~= nil
+  if step.kind == "special" then return step.text:find "F64" ~= nil end
+  return step.kind == "double"
 end
 
 ---A line that is largely doubles also spends its other instructions on them, on constants and exponents.

@@ -172,6 +172,7 @@ end
 ---@param symbol string
 ---@return Origin[] that have a kernel of that name, and that the work may have used
 local function origins_of(launched, symbol)
+  ---@type Origin[]
   local origins = util.map(launched, function(origin) return origin.entry.symbol == symbol and origin or nil end)
   for module in pairs(Module.with_host_functions) do
     local entry = util.find(module.build.info.entries, function(each) return each.symbol == symbol end)

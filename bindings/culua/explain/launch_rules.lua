@@ -96,7 +96,8 @@ return {
     find = function(model, fit)
       local sms, counters, most = model.device.sms, model.counters, 1 - model:floor()
       if fit.blocks < sms then return nil end
-      local idle = counters.most_active_cycles and 1 - counters.mean_active_cycles / counters.most_active_cycles or 0
+      local mean, longest = counters.mean_active_cycles, counters.most_active_cycles or 0
+      local idle = mean and longest > 0 and 1 - mean / longest or 0
       local by_shape = lost_to_last_wave(model, fit)
       if idle > 1.5 * by_shape then
         return math.min(idle, most),

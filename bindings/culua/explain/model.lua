@@ -143,7 +143,9 @@ end
 ---@return number the share of its time for which it holds the kernel up
 function Model:pressure(unit)
   local counters = self.counters
-  local is_hot_spot = unit.key == "atomics" and counters.mean_atomics and counters.atomics > 4 * counters.mean_atomics
+  local is_hot_spot = unit.key == "atomics"
+    and counters.mean_atomics
+    and (counters.atomics or 0) > 4 * counters.mean_atomics
   return math.min((self.uses[unit.key] or 0) / (is_hot_spot and 1 / 3 or unit.ceiling), 1)
 end
 

@@ -104,7 +104,8 @@ end
 ---@param step Studied
 ---@return boolean
 local function writes_memory(step)
-  return is_in_memory(step) and (step.kind == "atomic" or step.opcode:find "^S" ~= nil)
+  local is_store = step.kind == "atomic" or step.opcode:find "^S" ~= nil
+  return is_store and is_in_memory(step)
 end
 
 ---Each gets a part by the traffic that it makes.
