@@ -130,6 +130,7 @@
 ---@field reduce fun(buffer: gpu.Buffer, fine: Grid, coarse: Grid): Tally[], Tally
 ---@field paint fun(values: string, element: string, channels: integer, low: number, high: number): string
 ---@field compile fun(job: CompileJob, source: string): Compilation
+---@field kernel_code fun(cubin: string, symbol: string): string?, integer?
 ---@field host_function fun(image: Image, library: Compilation, number: integer, facts: HostFacts): gpu.HostFunction
 ---@field load fun(compilation: Compilation): Image
 ---@field kernel fun(image: Image, number: integer, facts: KernelFacts): gpu.Kernel
@@ -149,6 +150,15 @@
 ---@field surrogate fun(features: Feature[]): Surrogate
 ---@field trace fun(on: boolean)
 ---@field take_trace fun(): gpu.TraceRecord[]
+---@field site_file fun(file: integer, line: integer): string
+---@field open_capture fun(path: string): CaptureFile?, string?
+---@field reset_captures fun()
+---@field limits fun(wanted: gpu.Limits): gpu.Limits
+---@field mute_kernels fun(on: boolean)
+---@field opaque fun(bytes: string, anchor?: gpu.Buffer): gpu.Opaque
+---@field decode_value fun(type: string, bytes: string): gpu.Value
+---@field expect_alike fun(got: gpu.Buffer, want: gpu.Buffer, tolerances: gpu.CaptureTolerances): true, gpu.Errors
+---@field differences fun(got: gpu.Buffer, want: gpu.Buffer, tolerances?: gpu.CaptureTolerances): integer, gpu.Errors
 ---@field open_editor fun(history_file?: string)
 ---@field read_line fun(prompt: string, complete: fun(text: string): ...): string?
 ---@field remember fun(line: string, history_file?: string)

@@ -124,12 +124,19 @@ function units.duration(seconds)
   return show(seconds) .. " " .. unit
 end
 
+---@param value number
+---@param unit? string "%" for a share
+---@return string with three digits and a prefix, as "12.3 MB" or "4.10 k"
+function units.amount(value, unit)
+  if unit == "%" then return ("%.0f%%"):format(100 * value) end
+  local show, name = units.column(math.max(math.abs(value), 1), units.prefixed(unit or ""))
+  local digits = math.abs(value) < 1000 and value % 1 == 0 and ("%.0f"):format(value) or show(value)
+  return name == "" and digits or digits .. " " .. name
+end
+
 ---@param bytes number
 ---@return string
-function units.size(bytes)
-  local show, unit = units.column(math.max(bytes, 1), units.prefixed "B")
-  return (bytes < 1000 and ("%.0f"):format(bytes) or show(bytes)) .. " " .. unit
-end
+function units.size(bytes) return units.amount(bytes < 1000 and math.floor(bytes + 0.5) or bytes, "B") end
 
 ---A grid or block without the sides of 1 at its end.
 ---@param sides integer[]

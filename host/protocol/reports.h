@@ -16,9 +16,10 @@ typedef struct {
   int driver_version;
   int sms, threads_per_sm, max_threads, max_block[3], max_grid[3], max_shared;
   int watchdog, cooperative, clusters;
-  bool has_gate;   // and graphs: it runs behind the host, and is timed by events of its own
-  bool has_heap;   // of a fixed size, for malloc in kernels
-  bool has_guards; // zones at the ends of buffers, where a stray write would otherwise go unnoticed
+  bool has_placing; // it can run captures
+  bool has_gate;    // and graphs: it runs behind the host, and is timed by events of its own
+  bool has_heap;    // of a fixed size, for malloc in kernels
+  bool has_guards;  // zones at the ends of buffers, where a stray write would otherwise go unnoticed
   uint64_t memory, l2;
   double clock, peak_bandwidth;   // 0 where unknown
   double tolerance, resolution;   // how precisely it can time; see StoppingRule
@@ -70,6 +71,7 @@ typedef struct {
   StoppingRule rule;
   uint32_t counter_count;
   bool energy;
+  bool explains;         // the counters are then read for each kernel
   bool keeps_checkpoint; // from before the work
   bool keeps_outputs;    // those of different runs that differ, in that checkpoint
   bool counts_fresh;     // what the work writes of fresh buffers
@@ -97,6 +99,7 @@ typedef struct {
   uint32_t kind; // REQUEST_LAUNCH, REQUEST_COPY or REQUEST_FILL
   uint32_t name; // an offset in the names, which follow the last record
   uint32_t stream, grid[3], block[3];
+  uint32_t registers, shared; // of a thread, and bytes of a block; 0 if unknown
   Site site;
 } TraceRecord;
 

@@ -2,6 +2,8 @@
 #pragma once
 #include "host/protocol/requests.h"
 
+#include <jansson.h>
+
 // For a device that runs behind the host: without these, work is simply submitted again.
 typedef struct {
   // With `stamp_events`, the script's events get their times from the graph too.
@@ -21,6 +23,16 @@ typedef struct {
   void *context;
 } Pass;
 
+// What gpu.explain wants to see of some work.
+typedef struct {
+  Pass pass;
+  double seconds;       // that one run takes
+  size_t launches;      // of kernels, in one run
+  bool may_patch;       // the code, so that it counts
+  const char *counters; // their names, each ending with NUL
+  size_t counter_count;
+} Inspection;
+
 // For a device that host functions can queue work on.
 typedef struct {
   // Before the first library is loaded.
@@ -31,12 +43,24 @@ typedef struct {
   bool (*study)(Work work, bool (*prepare)(void *context), void *context);
 } Hosting;
 
+// For a device that can put memory and textures where a captured program had them.
+typedef struct {
+  // The ranges are in order of address. Fails with FAILURE_LIMIT if any of their addresses is taken.
+  bool (*place)(const SavedRange *ranges, size_t count, void **placed);
+  // The device must be done with it.
+  bool (*unplace)(void *placed);
+  bool (*rebuild_texture)(const SavedTexture *texture, const void *texels, Handle *descriptor);
+  bool (*prefer)(void *function, Preferences preferences);
+} Placing;
+
 // A view into the hardware, for a device that has one.
 typedef struct {
   // Makes ordinary the lines of the cache that earlier work has asked it to keep.
   bool (*release_cache)(void);
   // `names` follow one another, each ending with NUL.
   bool (*count)(const char *names, size_t count, const Pass *pass, double *values);
+  // Adds fields to `evidence`, and appends the cubins that those list.
+  bool (*inspect)(const Inspection *inspection, json_t *evidence, Bytes *cubins);
   // Of an idle device: removes what traces and counters left in the driver, which slows launches.
   bool (*withdraw)(void);
   void (*watch)(bool on);
@@ -93,4 +117,5 @@ typedef struct {
   const Replay *replay;
   const Sensors *sensors;
   const Hosting *hosting;
+  const Placing *placing;
 } Backend;

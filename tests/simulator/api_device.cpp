@@ -56,6 +56,11 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
   case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: return give(value, 5120);
   case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return give(value, settings().mig ? 16 : 132);
   case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return give(value, 2048);
+  case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR: return give(value, 65536);
+  case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: return give(value, 228 << 10);
+  case CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK: return give(value, 1024);
+  case CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR: return give(value, 32);
+  case CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO: return give(value, 2);
   case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
   case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X:
   case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y: return give(value, 1024);
@@ -95,6 +100,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
 }
 
 CUresult cuCtxSetCurrent(CUcontext context) { return give(&current, context); }
+CUresult cuCtxGetDevice(CUdevice *device) { return give(device, 0); }
 CUresult cuCtxGetCurrent(CUcontext *context) { return give(context, current); }
 CUresult cuCtxGetId(CUcontext, unsigned long long *id) { return give(id, 1); }
 CUresult cuFuncGetModule(CUmodule *, CUfunction) { return CUDA_ERROR_NOT_SUPPORTED; }

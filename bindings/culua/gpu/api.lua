@@ -12,7 +12,7 @@ gpu = {}
 ---@alias gpu.Element string|gpu.Type
 
 ---One element in Lua. A struct is a table by field name, an array a list, a vector either, and a pointer a buffer or `gpu.null`.
----@alias gpu.Value number|boolean|gpu.Buffer|gpu.Descriptor|lightuserdata|table<string|integer, gpu.Value>
+---@alias gpu.Value number|boolean|gpu.Buffer|gpu.Descriptor|gpu.Opaque|lightuserdata|table<string|integer, gpu.Value>
 
 ---A size in up to three dimensions: a number or {x, y, z}.
 ---@alias gpu.Extent integer|integer[]
@@ -44,6 +44,13 @@ function gpu.source(path) end
 ---@return gpu.Binary
 function gpu.binary(path) end
 
+---Opens a launch that `culua profile --capture` saved, and verifies that replaying it gives the program's result.
+---The path is relative to the current folder. `signature` gives types that the kernel's name does not tell. See [captures](captures.md).
+---@param path string
+---@param options? { signature?: string }
+---@return gpu.Capture
+function gpu.capture(path, options) end
+
 ---@class gpu.CompileOptions
 ---@field name? string The kernel, if there are several, or a template's instance: "sum<float, 256>".
 ---@field defines? table<string, number|string|boolean> Macros. A whole float is refused: give 2 or "2.0". True is 1; false is 0 to #if and if, and undefined to #ifdef.
@@ -61,6 +68,44 @@ function gpu.binary(path) end
 ---@class gpu.Binary
 ---@field path string The file's absolute path.
 ---@field bytes string Its contents.
+
+---@class gpu.Capture
+---@field name string The kernel's.
+---@field kernel gpu.Kernel
+---@field grid integer[] With `block` and `shared`, as the program launched it.
+---@field block integer[]
+---@field shared integer
+---@field launch gpu.Launch All of the launch's options.
+---@field args gpu.Value[] Numbers, buffers for pointers, and opaque bytes for the rest.
+---@field difference? string By how much a replay differs from the program's launch, if it does.
+local Capture = {}
+
+---Queues the launch, on memory as it now is.
+function Capture:run() end
+
+---Compares all of the capture's memory with what the program's launch left, as `gpu.expect` does, but a NaN matches a NaN.
+---@param options? gpu.CaptureTolerances
+---@return true
+---@return gpu.Errors
+function Capture:expect(options) end
+
+---Makes memory what it was before the launch, as each sweep does when it starts.
+function Capture:reset() end
+
+---Gives back its memory and its addresses.
+function Capture:free() end
+
+---@class gpu.CaptureTolerances
+---@field rtol? number
+---@field atol? number
+---@field type? string That of memory whose type the kernel's name does not tell.
+
+---A captured argument of unknown type. It passes for any parameter of its size, which `#` gives.
+---@class gpu.Opaque
+local Opaque = {}
+
+---@return string
+function Opaque:bytes() end
 
 ---@class gpu.Module
 ---@field compiler "nvrtc"|"nvcc" What compiled it.
@@ -363,11 +408,15 @@ function gpu.bench(work, options) end
 ---so for seconds, until the card's power and clock have settled.
 ---@alias gpu.Mode "cold"|"warm"|"batch"|"sustained"
 
+---Nsight Compute's metric names, or dram_bytes, l2_hit_rate and occupancy. A key gives one a name of your own, as in
+---{ "occupancy", loads = "smsp__inst_executed_op_global_ld.sum" }.
+---@alias gpu.Counters table<integer|string, string>
+
 ---@class gpu.BenchOptions
 ---@field mode? gpu.Mode By default "cold".
 ---@field samples? integer Take exactly this many.
 ---@field max_time? number Stop sampling after this many seconds (0.2, or 10 if sustained), once there are 3 samples.
----@field counters? string[] Hardware counters: Nsight Compute's metric names, or dram_bytes, l2_hit_rate and occupancy.
+---@field counters? gpu.Counters Hardware counters.
 ---@field energy? boolean Also measure the energy of one run, which takes over a second.
 
 ---@class gpu.Measurement
@@ -389,6 +438,85 @@ function gpu.bench(work, options) end
 ---@field restored_bytes integer In the pages that the work changes, which are put back before each sample.
 ---@field counters? table<string, number> By the names asked for.
 ---@field energy? number Joules for one run.
+
+---Times `work` as `gpu.bench` does, and [says why](explaining.md) it takes that long. Given `other`, which starts from
+---the same memory and is undone, it says why they differ.
+---@param work fun()
+---@param other? fun()
+---@return gpu.Explanation
+function gpu.explain(work, other) end
+
+---It prints as one short screen.
+---@class gpu.Explanation
+---@field time number The bench's median.
+---@field bound? string "memory", "cache", "shared", "compute", "latency" or "launch". Without counters it may be unknown.
+---@field findings gpu.Finding[] The most costly first. Empty for work with nothing worth changing.
+---@field lines gpu.ExplainedLine[] Kernel by kernel, in the source's order. It prints as an annotated listing.
+---@field kernels gpu.ExplainedKernel[] The longest first. Copies and fills are among them.
+---@field flags string[] As in a measurement.
+---@field notes string[] What could not be seen, and the remedy.
+---@field is_complete boolean Whether there are no such gaps.
+---@field peak_bandwidth? number The device's.
+---@field other? gpu.Explanation Of the other work; the next three come with it.
+---@field differences? gpu.Difference[] What differs by over a tenth.
+---@field verdict? string How the times differ, and why.
+---@field decisive? gpu.Finding The finding of the slower work that accounts for the difference, if one does.
+
+---@class gpu.Finding
+---@field cause string One of the [causes](explaining.md#causes).
+---@field kernel string Its name.
+---@field cost? number The seconds that mending it may save. Without counters it is unknown.
+---@field file? string As in compiler errors: the script, for a kernel in a string, and for a cause that lies in the launch.
+---@field line? integer In that file.
+---@field source? string The line's text.
+---@field instruction? string Its offset and text, where the code has no lines.
+---@field evidence string In plain numbers.
+---@field advice string One thing to try.
+
+---@class gpu.ExplainedLine
+---@field kernel string Its name.
+---@field file? string As in a finding.
+---@field line? integer As in a finding.
+---@field source? string As in a finding.
+---@field instruction? string As in a finding.
+---@field share? number Of the work's time. Waiting for a result counts for the line that asked for it.
+---@field stalls table<string, number> Parts of that share, by Nsight Compute's names for the reasons.
+---@field instructions? integer How many its warps executed.
+---@field lanes? number The mean number of a warp's threads that took part.
+
+---@class gpu.ExplainedKernel
+---@field name string The kernel's, or "copy" or "fill".
+---@field launches integer In one run of the work.
+---@field time? number Of all those.
+---@field share? number Of the work's time.
+---@field bound? string As for the whole.
+---@field uses gpu.UnitUse[] The busiest first.
+---@field grid? integer[] Of its longest launch, like the next three.
+---@field block? integer[] As launched.
+---@field registers? integer For each thread.
+---@field shared? integer Bytes for each block.
+---@field occupancy? number The share of the warps that could be resident which were, while a multiprocessor had any.
+---@field lanes? number As for a line.
+---@field instructions? integer As for a line.
+---@field sectors? integer Of 32 bytes, that its instructions asked of global memory.
+---@field local_sectors? integer The same of local memory.
+---@field wavefronts? integer Passes through shared memory.
+---@field dram_bytes? number That DRAM read and wrote.
+---@field l2_bytes? number That passed through L2.
+---@field pipe? string Its busiest for arithmetic: "float", "double" or "tensor"; with none of those, "issue".
+---@field operations? number On that pipe. A multiply-add is two.
+---@field peak_operations? number A second, on that pipe.
+
+---@class gpu.UnitUse
+---@field unit string Such as "DRAM" or "the double pipe".
+---@field share number Of its peak.
+---@field amount? string What it did, as text.
+
+---@class gpu.Difference
+---@field what string Such as "DRAM traffic".
+---@field unit? string "B", or "%" for a share.
+---@field first number In the work.
+---@field second number In the other.
 
 ---Runs `work` once, whatever it does, and waits. `gpu` is the time between events around it, and `wall` the host's.
 ---@param work fun()
@@ -530,7 +658,7 @@ function gpu.sweep(spec) end
 ---@field mode? gpu.Mode|"wall" As in `gpu.bench`; or "wall", which really calls `run` for each sample, after a fresh `setup`.
 ---@field samples? integer As in `gpu.bench`. With it, only a search measures its leaders again.
 ---@field max_time? number As in `gpu.bench`.
----@field counters? string[] As in `gpu.bench`.
+---@field counters? gpu.Counters As in `gpu.bench`.
 ---@field energy? boolean As in `gpu.bench`.
 ---@field timeout? number Seconds that one run may take (60).
 ---@field search? "all"|"random"|"guided" By default "all".
@@ -556,6 +684,11 @@ function Results:best(group) end
 ---@param options? { overwrite?: boolean }
 function Results:save(path, options) end
 
+---Runs the row's point again, and explains it in the sweep's mode. The row keeps the explanation, and so does `--out`.
+---@param row gpu.Row
+---@return gpu.Explanation
+function Results:explain(row) end
+
 ---Numbers, strings or booleans, by the names of their columns.
 ---@alias gpu.Metrics table<string, number|string|boolean|nil>
 
@@ -580,6 +713,7 @@ function Results:save(path, options) end
 ---@field graph? boolean As in a measurement.
 ---@field written? integer With no `check`: bytes that the work wrote, of those that `gpu.alloc` left unwritten.
 ---@field unwritten? integer The rest of those bytes.
+---@field explanation? gpu.Explanation From `--explain` or `results:explain`.
 ---@field launches? gpu.RowLaunch[] The kernels that `run` launched, unless there were more than 16. Equal lists are shared among rows.
 
 ---@class gpu.RowLaunch

@@ -2,6 +2,7 @@
 #include "host/worker/memory/blocks.h"
 #include "host/worker/memory/guards.h"
 #include "host/worker/memory/host_blocks.h"
+#include "host/worker/memory/placements.h"
 #include "host/worker/memory/vigil.h"
 #include "host/worker/submit.h"
 
@@ -42,6 +43,7 @@ static bool release(Region *found) {
   Region region = *found;
   guards_remove(found);
   region_remove(found);
+  if (region.placement) return placement_leave(region.placement);
   if (region.mapping)
     return host_block_release(&(HostBlock){region.mapping, region.bytes, region.address, region.is_drivers},
                               queue_discard);

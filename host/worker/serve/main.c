@@ -17,6 +17,7 @@ bool serve_describe(const Describe *request) {
   toolkit_aim(device_need(&queue->info));
   if (queue->sanitize) queue->info.has_guards = false; // the sanitizer must see where buffers end
   queue->info.has_gate = backend->replay != NULL;
+  queue->info.has_placing = backend->placing != NULL;
   queue->driver_seconds = clock_now() - started;
   return ok;
 }

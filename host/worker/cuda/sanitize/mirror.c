@@ -190,6 +190,11 @@ static bool refuse_counters(const char *names, size_t count, const Pass *pass, d
   return fail(FAILURE_ERROR, "counters cannot be taken under --sanitize");
 }
 
+static bool refuse_inspection(const Inspection *inspection, json_t *evidence, Bytes *cubins) {
+  (void)evidence, (void)cubins;
+  return refuse_counters(inspection->counters, inspection->counter_count, &inspection->pass, NULL);
+}
+
 static bool refuse_trace(bool on) {
   return !on || fail(FAILURE_ERROR, "traces cannot be taken under --sanitize");
 }
@@ -200,6 +205,7 @@ const Backend *mirror_backend(void) {
   sensors = *gpu->sensors;
   sensors.conditions = conditions;
   sensors.count = refuse_counters;
+  sensors.inspect = refuse_inspection;
   mirror = *gpu;
   mirror.describe = describe;
   mirror.open = open_all;
@@ -217,6 +223,7 @@ const Backend *mirror_backend(void) {
   mirror.submit = submit;
   mirror.trace = refuse_trace;
   mirror.sensors = &sensors;
+  mirror.placing = NULL;
   mirror.replay = NULL; // a graph's launches would not come through here
   return &mirror;
 }
