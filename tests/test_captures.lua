@@ -277,7 +277,7 @@ T.test("the observer saves the N-th launch, and leaves its own copies out of the
     return T.decode(run.err:match "([^\n]*)\n$")
   end
   local report = capture "CREM:4"
-  T.equal({ report.capture.kernel, report.capture.file }, { "increment", "k.capture" }) -- which this driver cannot replay
+  T.equal({ report.capture.kernel, report.capture.file }, { "increment", "k.capture" }) -- kept, unverified
   T.equal(T.column(report.copies, "count"), { 1, 1 })
   T.equal({ report.kernels[1].symbol, report.kernels[1].longest_launch }, { fixture.symbol, 1 })
   local saved = files.split(T.read(folder .. "/k.capture"))

@@ -30,7 +30,7 @@ local command = {}
 ---@class ProfileAddon
 ---@field declare fun(parser: Parser) adds its options
 ---@field prepare fun(given: ProfileLine, run: ProfileRun) before the program is built or run
----@field finish fun(given: ProfileLine, run: ProfileRun, profile: Profile): ProfileSection? after it has ended, however it did
+---@field finish fun(given: ProfileLine, run: ProfileRun, profile: Profile): ProfileSection? however it ended
 
 ---@type ProfileAddon[]
 local ADDONS = { require "culua.profile.capturing" }

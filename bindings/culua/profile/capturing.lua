@@ -29,7 +29,7 @@ local IN_GRAPHS = "launches inside graphs cannot be captured; have the program l
 local function instruct(run, wanted, path)
   local file <close>, problem = util.open(path, "wb")
   if not file then util.raise("cannot write %s", problem) end
-  run.environment.CULUA_CAPTURE_NAME = wanted.name or "=" .. wanted.symbol
+  run.environment.CULUA_CAPTURE_NAME = wanted.name or ("=" .. wanted.symbol)
   run.environment.CULUA_CAPTURE_NUMBER = tostring(wanted.number)
   run.environment.CULUA_CAPTURE_PATH = path
 end
