@@ -68,6 +68,20 @@ T.test("each bound is told, and a kernel at its limit is told so", function()
   T.contains(tostring(explained "polynomial of doubles"), "It is at its limit, double pipe.")
 end)
 
+T.test("a kernel that is bound by issuing is shown the lines that issue most", function()
+  local listed = tostring(explained "bodies in tiles"):match "issue most instructions:\n(.*)"
+  T.matches(listed, "^   60%%  tests/bench/cases/tuned.lua:104  float near = [^\n]*\n   22%%  %S+:103 ")
+  T.equal(listed:find " 0%%", nil)
+  T.equal(tostring(explained "tile without padding"):find "issue most", nil)
+end)
+
+T.test("counts from a run that did less are scaled, and a note says how much less", function()
+  local whole = explained("odd and even lanes").kernels[1].instructions
+  local e = explained("odd and even lanes", function(_, kernel) kernel.counters.executed = 100 * whole end)
+  T.near(e.kernels[1].instructions / whole, 100, 0.01)
+  T.contains(e.notes[1], "did 0.01 times its work")
+end)
+
 T.test("a cause that is present but costs nothing is no finding", function()
   local e = explained "float3 all used"
   T.between(e.kernels[1].sectors * 32 / e.kernels[1].dram_bytes, 2, 3)

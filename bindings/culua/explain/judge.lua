@@ -78,7 +78,8 @@ local function costly_findings(model, recording, is_timed)
   end)
 end
 
-local SCALED = "%s did another amount of work while counting slowed it, so its counts are scaled to fit"
+local SCALED = "%s did %.2g times its work while counting slowed it, so its counts are scaled to fit. That misjudges \z
+  what it does only at its start or end; if it has a time limit, lift that"
 
 local MISSING = {
   { "trace", "each kernel's time is unknown" },
@@ -137,7 +138,7 @@ return function(recording)
       kernel.time, kernel.share = model.time, model.time / recording.time
     end
     e.kernels[i] = kernel
-    e.notes[#e.notes + 1] = model.is_scaled and SCALED:format(kernel.name)
+    e.notes[#e.notes + 1] = model.scale and SCALED:format(kernel.name, 1 / model.scale)
     util.append(e.lines, summary.lines(model, model.time / recording.time))
     local is_users = is_gpu and not kernel.name:find "^culua::"
     if is_users then util.append(e.findings, costly_findings(model, recording, is_timed)) end

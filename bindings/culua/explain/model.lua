@@ -91,7 +91,7 @@ local UNITS = {
 ---@field counters table<string, number> for all its launches
 ---@field steps Studied[]
 ---@field has_counts boolean
----@field is_scaled? true the counts are of a run that did another amount of work
+---@field scale? number by which the counts were multiplied, being of a run that did another amount of work
 ---@field residency? Residency
 ---@field float_lanes integer
 ---@field double_lanes number
@@ -169,7 +169,7 @@ end
 local function scale_counts(model)
   local scale = (model.counters.executed or 0) / model:count "executed"
   if scale == 0 or math.abs(scale - 1) < 0.2 then return end
-  model.is_scaled = true
+  model.scale = scale
   for _, step in ipairs(model.steps) do
     for key, count in pairs(step.counts) do
       step.counts[key] = math.ceil(count * scale)

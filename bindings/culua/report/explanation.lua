@@ -8,7 +8,7 @@ local util = require "culua.util"
 
 local explanation = {}
 
-local MOST_FINDINGS, MOST_KERNELS, MOST_USES = 3, 8, 4
+local MOST_FINDINGS, MOST_KERNELS, MOST_USES, MOST_LINES = 3, 8, 4, 5
 local LONGEST_NAME, LONGEST_SOURCE = 60, 110
 -- Above these shares of a unit's peak, a kernel with no findings is near that limit, or at it.
 local NEAR_LIMIT, AT_LIMIT = 0.75, 0.85
@@ -140,16 +140,40 @@ local function main_stall(line)
   return best and (line.share or 0) >= 0.005 and (STALLS[best] or best) or nil
 end
 
+---@param line gpu.ExplainedLine
+---@return string
+local function place_of(line)
+  return line.file and ("%s:%d"):format(line.file, line.line or 0) or line.instruction or ""
+end
+
 ---@param e gpu.Explanation
 ---@return string
 local function costliest_line(e)
   local lines = util.map(e.lines, function(line) return main_stall(line) and line end)
   table.sort(lines, function(a, b) return a.share > b.share end)
   local texts = util.map(util.first(lines, MOST_FINDINGS), function(line)
-    local where = line.file and ("%s:%d"):format(line.file, line.line or 0) or line.instruction or ""
-    return units.printable(("  %4s  %s, waiting for %s"):format(percent(line.share), where, main_stall(line)))
+    return units.printable(("  %4s  %s, waiting for %s"):format(percent(line.share), place_of(line), main_stall(line)))
   end)
   return texts[1] and " Warps spend most of their time at:\n" .. table.concat(texts, "\n") or ""
+end
+
+---Where issuing is the limit, every instruction costs the same, wherever the warps wait.
+---@param e gpu.Explanation
+---@return string?
+local function most_issued(e)
+  local kernel = e.kernels[1]
+  local use = kernel.uses[1]
+  local is_bound = use and use.unit == "instruction issue" and use.share >= NEAR_LIMIT
+  if not (is_bound and kernel.instructions) then return nil end
+  local lines = util.map(e.lines, function(line)
+    return line.kernel == kernel.name and line.source and line.instructions > kernel.instructions / 200 and line or nil
+  end)
+  table.sort(lines, function(a, b) return a.instructions > b.instructions end)
+  local texts = util.map(util.first(lines, MOST_LINES), function(line)
+    local share = percent(line.instructions / kernel.instructions)
+    return ("  %4s  %s  %s"):format(share, units.printable(place_of(line)), short(line.source:match "^%s*(.*)"))
+  end)
+  return texts[1] and "The lines that issue most instructions:\n" .. table.concat(texts, "\n")
 end
 
 ---@param e gpu.Explanation
@@ -188,6 +212,7 @@ local function add_findings(e, parts, most)
   local rest = util.map(e.findings, function(finding, i) return i > most and units.printable(finding.cause) or nil end)
   parts[#parts + 1] = rest[1] and "Of less cost: " .. table.concat(rest, ", ") .. "."
   parts[#parts + 1] = explanation.all_clear(e)
+  parts[#parts + 1] = most_issued(e)
   for _, note in ipairs(e.notes) do
     parts[#parts + 1] = "note: " .. note:gsub("[^\n]+", units.printable)
   end
