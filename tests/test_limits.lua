@@ -6,9 +6,11 @@ test("every function of the manual refuses a surplus argument", function()
   local kernel = T.kernel "add"
   local objects = {
     Buffer = gpu.zeros("int", 1),
+    Capture = require("culua.capture").methods, -- an open one needs a GPU
     Event = gpu.event(),
     Kernel = kernel,
     Module = kernel.module,
+    Opaque = require("culua.core").opaque "bytes",
     Results = T.sweep { samples = 1, run = function() T.kernel "spin"(ONE)(0) end },
     Stream = gpu.stream(),
     Trace = gpu.trace(function() end),

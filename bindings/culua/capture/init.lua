@@ -25,7 +25,7 @@ local verify = require "culua.capture.verify"
 ---@field exact gpu.Value[]
 local Capture = {}
 
-local captures = {}
+local captures = { methods = Capture }
 
 ---@type table<CaptureFile, Capture> those that may hold addresses
 local opened = setmetatable({}, { __mode = "k" })

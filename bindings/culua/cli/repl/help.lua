@@ -51,6 +51,7 @@ end
 ---@return string
 local function name_of(subject)
   local owners = { ["gpu."] = gpu, ["Buffer:"] = core.buffer_methods, ["Module:"] = require "culua.compile.module" }
+  owners["Capture:"] = require("culua.capture").methods
   for prefix, owner in pairs(owners) do
     for key, value in pairs(owner) do
       if value == subject then return prefix .. key end
