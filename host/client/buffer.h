@@ -2,11 +2,6 @@
 #pragma once
 #include "host/client/allocation.h"
 
-#include <bsd/sys/tree.h>
-
-// The buffers that were written into pointer fields, by offset. See pointees.h.
-typedef RB_HEAD(Pointees, Pointee) Pointees;
-
 struct Buffer {
   const Type *type;
   size_t offset, count; // in bytes, and in elements
@@ -15,7 +10,7 @@ struct Buffer {
   Buffer *root;
   // The rest is used in a root only.
   Allocation allocation;
-  Pointees pointees;
+  void *pointees; // a search tree of the Pointers that were written into it; see pointees.h
   bool holds_pointers, is_pointed_to; // ever
   Remote pointers;                    // whose generation is that of the addresses in them
   uint64_t pointers_checked_at;       // an epoch

@@ -2,11 +2,12 @@
 
 #include "host/client/pointees.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct Note {
-  RB_ENTRY(Note) link;
+  SLIST_ENTRY(Note) link;
   Buffer *root;
   Bytes pointees; // of Pointer
   Remote pointers;
@@ -14,17 +15,17 @@ typedef struct Note {
   char *copied; // a flag for each byte of a variable that a recording copies into; or NULL
 } Note;
 
-static int by_address(const Note *a, const Note *b) {
+static int by_address(const void *left, const void *right) {
+  const Note *a = left, *b = right;
   return ((uintptr_t)a->root > (uintptr_t)b->root) - ((uintptr_t)a->root < (uintptr_t)b->root);
 }
 
-RB_GENERATE_INTERNAL(NoteTree, Note, link, by_address, __attribute__((unused)) static) // NOLINT
-
 #define FOR_EACH_NOTE(note, notes)                                                                           \
-  for (Note *note = RB_MIN(NoteTree, &(notes)->by_root); note; note = RB_NEXT(NoteTree, NULL, note))
+  for (Note *note = SLIST_FIRST(&(notes)->all); note; note = SLIST_NEXT(note, link))
 
 static Note *note_of(Notes *notes, Buffer *root) {
-  return RB_FIND(NoteTree, &notes->by_root, &(Note){.root = root});
+  Note **found = tfind(&(Note){.root = root}, &notes->by_root, by_address);
+  return found ? *found : NULL;
 }
 
 static void keep_buffers(const Note *note, int change) {
@@ -43,7 +44,8 @@ bool notes_add(Notes *notes, Buffer *root) {
   if (variable && variable->written)
     bytes_append(&note->record, variable->written, variable_record_bytes(variable));
   keep_buffers(note, +1);
-  RB_INSERT(NoteTree, &notes->by_root, note);
+  SLIST_INSERT_HEAD(&notes->all, note, link);
+  must(tsearch(note, &notes->by_root, by_address));
   return true;
 }
 
@@ -102,15 +104,18 @@ bool notes_confirm(Notes *notes) {
   return true;
 }
 
+static void free_note(void *item) {
+  Note *note = item;
+  keep_buffers(note, -1);
+  bytes_free(&note->pointees);
+  bytes_free(&note->record);
+  free(note->copied);
+  free(note);
+}
+
 void notes_free(Notes *notes) {
   notes_close(notes);
-  Note *note, *next;
-  RB_FOREACH_SAFE(note, NoteTree, &notes->by_root, next) {
-    RB_REMOVE(NoteTree, &notes->by_root, note);
-    keep_buffers(note, -1);
-    bytes_free(&note->pointees);
-    bytes_free(&note->record);
-    free(note->copied);
-    free(note);
-  }
+  tdestroy(notes->by_root, free_note);
+  notes->by_root = NULL;
+  SLIST_INIT(&notes->all);
 }

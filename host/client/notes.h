@@ -7,7 +7,8 @@
 typedef struct Notes {
   LIST_ENTRY(Notes) link;
   bool is_open;
-  RB_HEAD(NoteTree, Note) by_root;
+  SLIST_HEAD(, Note) all;
+  void *by_root; // the same, as a search tree
 } Notes;
 
 // While notes are open, they are taken of every buffer before it is written.

@@ -1,33 +1,46 @@
 #include "host/client/pointees.h"
 
+#include "host/base/tree.h"
+
 #include <stdlib.h>
 
-typedef struct Pointee {
-  RB_ENTRY(Pointee) link;
-  Pointer pointer;
-} Pointee;
+typedef struct {
+  size_t begin, end;
+} Range;
 
-static int by_offset(const Pointee *a, const Pointee *b) {
-  return (a->pointer.offset > b->pointer.offset) - (a->pointer.offset < b->pointer.offset);
+static int range_against(const void *key, const void *item) {
+  const Range *range = key;
+  size_t offset = ((const Pointer *)item)->offset;
+  return offset < range->begin ? 1 : offset >= range->end ? -1 : 0;
 }
 
-RB_GENERATE_INTERNAL(Pointees, Pointee, link, by_offset, __attribute__((unused)) static) // NOLINT
+static int by_offset(const void *left, const void *right) {
+  const Pointer *a = left, *b = right;
+  return (a->offset > b->offset) - (a->offset < b->offset);
+}
 
-// The first from `offset` up to `end`, or NULL.
-static Pointee *first_in(Buffer *root, size_t offset, size_t end) {
-  Pointee *found = RB_NFIND(Pointees, &root->pointees, &(Pointee){.pointer.offset = offset});
-  return found && found->pointer.offset < end ? found : NULL;
+// The one that is nearest to the tree's top, or NULL.
+static Pointer *any_in(Buffer *root, size_t begin, size_t end) {
+  Pointer **found = begin < end ? tfind(&(Range){begin, end}, &root->pointees, range_against) : NULL;
+  return found ? *found : NULL;
+}
+
+// Recurses no deeper than the tree goes.
+static void list_range(Buffer *root, size_t begin, size_t end, size_t origin, Bytes *list) {
+  const Pointer *found = any_in(root, begin, end);
+  if (!found) return;
+  list_range(root, begin, found->offset, origin, list);
+  bytes_append(list, &(Pointer){found->offset - origin, found->target}, sizeof(Pointer));
+  list_range(root, found->offset + 1, end, origin, list);
 }
 
 void pointees_list(Buffer *root, size_t offset, size_t bytes, Bytes *list) {
-  Pointee *each = first_in(root, offset, offset + bytes);
-  for (; each && each->pointer.offset < offset + bytes; each = RB_NEXT(Pointees, &root->pointees, each))
-    bytes_append(list, &(Pointer){each->pointer.offset - offset, each->pointer.target}, sizeof(Pointer));
+  list_range(root, offset, offset + bytes, offset, list);
 }
 
 Buffer *pointee_at(Buffer *root, size_t offset) {
-  const Pointee *found = first_in(root, offset, offset + 1);
-  return found ? found->pointer.target : NULL;
+  const Pointer *found = any_in(root, offset, offset + 1);
+  return found ? found->target : NULL;
 }
 
 void pointees_replace(Buffer *root, size_t offset, size_t bytes, Pointers added) {
@@ -35,15 +48,16 @@ void pointees_replace(Buffer *root, size_t offset, size_t bytes, Pointers added)
   Device *device = buffer_device(root);
   const Keeper *keeper = &device->keeper;
   for (size_t i = 0; i < added.count; i++) keeper->keep(keeper->context, root, added.first[i].target, +1);
-  for (Pointee *old; (old = first_in(root, offset, offset + bytes));) {
-    keeper->keep(keeper->context, root, old->pointer.target, -1);
-    free(RB_REMOVE(Pointees, &root->pointees, old));
+  for (Pointer *old; (old = any_in(root, offset, offset + bytes));) {
+    keeper->keep(keeper->context, root, old->target, -1);
+    tdelete(old, &root->pointees, by_offset);
+    free(old);
   }
   for (size_t i = 0; i < added.count; i++) {
-    Pointee *pointee = must(malloc(sizeof *pointee));
-    pointee->pointer = (Pointer){offset + added.first[i].offset, added.first[i].target};
-    pointee->pointer.target->root->is_pointed_to = true;
-    RB_INSERT(Pointees, &root->pointees, pointee);
+    Pointer *pointer = must(malloc(sizeof *pointer));
+    *pointer = (Pointer){offset + added.first[i].offset, added.first[i].target};
+    pointer->target->root->is_pointed_to = true;
+    must(tsearch(pointer, &root->pointees, by_offset));
   }
   root->holds_pointers = true;
   root->pointers = remote_new(device, 0);
@@ -57,18 +71,19 @@ static bool is_checked(const Buffer *root) {
   return !root->holds_pointers || root->pointers_checked_at == epoch_of(buffer_device(root));
 }
 
+// Adds the root's own pointers to those that are still to be followed.
 static bool check_one(Buffer *root, Bytes *pending) {
   if (is_checked(root)) return true;
   const Device *device = buffer_device(root);
   root->pointers_checked_at = epoch_of(device);
-  Pointee *each;
-  RB_FOREACH(each, Pointees, &root->pointees) {
-    Buffer *target = each->pointer.target->root;
+  size_t first = COUNT_IN(Pointer *, pending);
+  tree_list(root->pointees, pending);
+  for (size_t i = first; i < COUNT_IN(Pointer *, pending); i++) {
+    Buffer *target = ((Pointer **)pending->data)[i]->target->root;
     if (!allocation_check(&target->allocation))
       return fail(failure()->kind, "it holds a pointer to a buffer that is gone: %s", failure()->message);
     if (!remote_is_live(device, root->pointers))
       return fail(FAILURE_LOST, "it holds pointers from before %s; write them again", device->last_loss);
-    bytes_append(pending, &target, sizeof(Buffer *));
   }
   return true;
 }
@@ -78,14 +93,14 @@ bool pointees_check(Buffer *root) {
   if (is_checked(root)) return true;
   Bytes pending = {0};
   bool ok = check_one(root, &pending);
-  for (size_t i = 0; ok && i < COUNT_IN(Buffer *, &pending); i++)
-    ok = check_one(((Buffer **)pending.data)[i], &pending);
+  for (size_t i = 0; ok && i < COUNT_IN(Pointer *, &pending); i++)
+    ok = check_one(((Pointer **)pending.data)[i]->target->root, &pending);
   bytes_free(&pending);
   buffer_device(root)->pointer_writes += !ok; // so that none of them passes for checked
   return ok;
 }
 
 void pointees_discard(Buffer *root) {
-  Pointee *each, *next;
-  RB_FOREACH_SAFE(each, Pointees, &root->pointees, next) free(RB_REMOVE(Pointees, &root->pointees, each));
+  tdestroy(root->pointees, free);
+  root->pointees = NULL;
 }

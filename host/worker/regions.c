@@ -1,6 +1,7 @@
 #include "host/worker/regions.h"
 
-#include <search.h>
+#include "host/base/tree.h"
+
 #include <stdlib.h>
 
 static void *regions;
@@ -37,11 +38,13 @@ Region *region_pointed_to(Address address) {
   return region ? region : region_at(address - 1);
 }
 
-static void list_region(const void *node, VISIT visit, void *list) {
-  if (visit != postorder && visit != leaf) return;
-  (*(Region *const *)node)->marks = 0;
-  if (list) bytes_append(list, node, sizeof(Region *));
+void regions_list(Bytes *list) {
+  tree_list(regions, list);
+  FOR_EACH_IN(Region *, region, list) (*region)->marks = 0;
 }
 
-void regions_list(Bytes *list) { twalk_r(regions, list_region, list); }
-void regions_clear_marks(void) { regions_list(NULL); }
+void regions_clear_marks(void) {
+  Bytes all = {0};
+  regions_list(&all);
+  bytes_free(&all);
+}
