@@ -3,6 +3,7 @@
 #include "host/base/bytes.h"
 #include "host/base/failure.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -12,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -20,6 +22,28 @@
 volatile sig_atomic_t process_interrupted;
 
 enum { SPARE_DESCRIPTORS = 64 }; // above every descriptor that a worker is given
+
+static int highest_descriptor(void) {
+  DIR *open_now = opendir("/proc/self/fd");
+  if (!open_now) return -1;
+  long highest = 0;
+  for (const struct dirent *each; (each = readdir(open_now));)
+    highest = MAX(highest, strtol(each->d_name, NULL, 10));
+  closedir(open_now);
+  return (int)highest;
+}
+
+// posix_spawn_file_actions_addclosefrom_np needs glibc 2.34. This closes up to `end` at least, and a few more
+// than are open, since another thread may open one before the worker starts.
+static int close_from(posix_spawn_file_actions_t *actions, int first, int end) {
+  enum { OPENED_MEANWHILE = 16 };
+  int highest = highest_descriptor();
+  if (highest < 0) return errno;
+  end = MIN(MAX(end, highest + OPENED_MEANWHILE), getdtablesize());
+  int error = 0;
+  for (int fd = first; !error && fd < end; fd++) error = posix_spawn_file_actions_addclose(actions, fd);
+  return error;
+}
 
 pid_t process_start_worker(const char *role, const char *setting, const int *fds, int count) {
   posix_spawn_file_actions_t actions;
@@ -31,7 +55,7 @@ pid_t process_start_worker(const char *role, const char *setting, const int *fds
   for (int i = 0; i < count; i++) spare = fds[i] >= spare ? fds[i] + 1 : spare;
   for (int i = 0; i < count; i++) error |= posix_spawn_file_actions_adddup2(&actions, fds[i], spare + i);
   for (int i = 0; i < count; i++) error |= posix_spawn_file_actions_adddup2(&actions, spare + i, i + 1);
-  error |= posix_spawn_file_actions_addclosefrom_np(&actions, count + 1);
+  error |= close_from(&actions, count + 1, spare + count);
   error |= posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 
   char parent[16];

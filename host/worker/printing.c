@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 // A call of printf takes this much of the buffer, or more if it holds long strings or many arguments. It
@@ -18,7 +19,7 @@ static atomic_bool is_silent, is_printed_elsewhere;
 static ssize_t pass_on(void *unused, const char *text, size_t size) {
   (void)unused;
   if (is_silent) return (ssize_t)size;
-  if (gettid() != getpid()) is_printed_elsewhere = true;
+  if (syscall(SYS_gettid) != getpid()) is_printed_elsewhere = true;
   most_used += round_up(size + 1, RECORD_BYTES);
   return write_all(STDOUT_FILENO, text, size) ? (ssize_t)size : 0;
 }

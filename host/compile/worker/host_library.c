@@ -80,7 +80,9 @@ static json_t *undefined_in(const char *log) {
   json_t *symbols = must(json_object());
   for (const char *at = log; (at = strstr(at, label));) {
     at += strlen(label);
-    json_object_setn_new_nocheck(symbols, at, strcspn(at, "'"), json_true());
+    char *symbol = must(strndup(at, strcspn(at, "'")));
+    json_object_set_new_nocheck(symbols, symbol, json_true());
+    free(symbol);
   }
   return symbols;
 }

@@ -5,6 +5,13 @@
 #include <ctype.h>
 #include <string.h>
 
+const char *token_key(const Token *token) {
+  static Bytes key;
+  bytes_clear(&key);
+  bytes_append(&key, token->text, token->length);
+  return bytes_text(&key);
+}
+
 bool token_is(const Token *token, const char *text) {
   return strncmp(token->text, text, token->length) == 0 && !text[token->length];
 }
@@ -102,7 +109,7 @@ static void add_function(Ptx *ptx, const PtxFunction *function) {
     return;
   }
   json_t *number = json_integer((json_int_t)COUNT_IN(PtxFunction, &ptx->functions));
-  json_object_setn_new(ptx->numbers, function->name->text, function->name->length, number);
+  json_object_set_new(ptx->numbers, token_key(function->name), number);
   bytes_append(&ptx->functions, function, sizeof *function);
 }
 
@@ -155,6 +162,6 @@ void ptx_free(Ptx *ptx) {
 }
 
 const PtxFunction *ptx_function(const Ptx *ptx, const Token *name) {
-  const json_t *number = json_object_getn(ptx->numbers, name->text, name->length);
+  const json_t *number = json_object_get(ptx->numbers, token_key(name));
   return number ? (const PtxFunction *)ptx->functions.data + json_integer_value(number) : NULL;
 }

@@ -37,6 +37,8 @@ void ptx_free(Ptx *ptx);
 // The function that a token names, or NULL.
 const PtxFunction *ptx_function(const Ptx *ptx, const Token *name);
 
+// Its text with a NUL, as jansson before 2.14 needs a key. Lasts until the next call.
+const char *token_key(const Token *token);
 bool token_is(const Token *token, const char *text);
 // What follows `::` is no part of a token: `.L2::evict_last` is `.L2`, with the suffix "::evict_last".
 bool token_has_suffix(const Token *token, const char *suffix);

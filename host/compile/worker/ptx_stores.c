@@ -15,7 +15,7 @@ typedef struct {
 } Flow;
 
 static Origins origins_of(const Flow *flow, const Token *name) {
-  return json_integer_value(json_object_getn(flow->origins, name->text, name->length));
+  return json_integer_value(json_object_get(flow->origins, token_key(name)));
 }
 
 static Origins origins_in(const Flow *flow, Span operands) {
@@ -27,8 +27,7 @@ static Origins origins_in(const Flow *flow, Span operands) {
 static void add_origins(Flow *flow, const Token *name, Origins added) {
   Origins held = origins_of(flow, name);
   if (!(added & ~held)) return;
-  json_object_setn_new_nocheck(flow->origins, name->text, name->length,
-                               json_integer((json_int_t)(held | added)));
+  json_object_set_new_nocheck(flow->origins, token_key(name), json_integer((json_int_t)(held | added)));
   flow->grew = true;
 }
 

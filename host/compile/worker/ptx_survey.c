@@ -53,12 +53,12 @@ typedef struct {
 } Reach;
 
 static bool reaches(const Reach *reach, const Token *name) {
-  return json_object_getn(reach->names, name->text, name->length) != NULL;
+  return json_object_get(reach->names, token_key(name)) != NULL;
 }
 
 static void reach_function(Reach *reach, const PtxFunction *function) {
   if (reaches(reach, function->name)) return;
-  json_object_setn_new(reach->names, function->name->text, function->name->length, json_true());
+  json_object_set_new(reach->names, token_key(function->name), json_true());
   bytes_append(&reach->functions, &function, sizeof(const PtxFunction *));
 }
 
@@ -81,7 +81,7 @@ static Reach reach_of(const PtxFunction *kernel, const Ptx *ptx) {
       if (named)
         reach_function(&reach, named);
       else if (*token[1].text != '.')
-        json_object_setn_new(reach.names, token->text, token->length, json_true());
+        json_object_set_new(reach.names, token_key(token), json_true());
     }
   }
   return reach;

@@ -39,13 +39,13 @@ typedef struct {
 } Flow;
 
 static Pending pending_at(const json_t *places, const Token *name) {
-  return (Pending)json_integer_value(json_object_getn(places, name->text, name->length));
+  return (Pending)json_integer_value(json_object_get(places, token_key(name)));
 }
 
 static void carry(Flow *flow, json_t *places, const Token *name, Pending pending) {
   Pending before = pending_at(places, name);
   if (!(pending & ~before)) return;
-  json_object_setn_new(places, name->text, name->length, json_integer(before | pending));
+  json_object_set_new(places, token_key(name), json_integer(before | pending));
   flow->grew = true;
 }
 
