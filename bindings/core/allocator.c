@@ -1,6 +1,7 @@
 #include "bindings/core/allocator.h"
 
 #include "bindings/core/bindings.h"
+#include "bindings/core/hash_seed.h"
 #include "host/base/bytes.h"
 
 #include <malloc.h>
@@ -53,7 +54,7 @@ static void *allocate(void *unused, void *block, size_t old_size_or_type, size_t
 lua_State *state_new(void) {
   // Fast bins scatter tables among freed JSON, and passes over many rows then miss the cache.
   mallopt(M_MXFAST, 0);
-  lua_State *L = must(luaL_newstate());
+  lua_State *L = state_with_fixed_seed();
   lua_setallocf(L, allocate, NULL); // the first one was realloc and free too
   lua_pushglobaltable(L);
   first_objects[0] = L;

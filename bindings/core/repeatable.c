@@ -7,16 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A new Lua state hashes some addresses and the time into the seed of all its strings' hashes, which decide
-// the order of `next`. The linker sends that one call here: see --wrap in the Makefile.
-unsigned __wrap_luaS_hash(const char *text, size_t size, unsigned seed);  // NOLINT: the linker's name
-unsigned __wrap_luaS_hash(const char *text, size_t size, unsigned seed) { // NOLINT
-  (void)text, (void)size, (void)seed;
-  return 0x9E3779B9;
-}
-
-// Keys of other kinds are hashed by address, and push even strings about. So a table that has one is walked
-// in an order of its own: by type, and then by value or by age.
+// Strings hash alike in every run (see hash_seed.h). But objects are hashed by address, and push even strings
+// about. So a table that has one for a key is walked in an order of its own: by type, and then by value or
+// age.
 typedef struct {
   int rank;
   bool is_float;
