@@ -44,6 +44,7 @@
 ---@field most_features integer
 ---@field most_known integer
 ---@field null lightuserdata
+---@field plain_char "signed char"|"unsigned char" what char is on this machine
 ---@field buffer_methods table<string, fun(buffer: gpu.Buffer, ...): ...>
 ---@field raise fun(message: string, kind?: string): any
 ---@field attempt fun(body: (fun(...): ...), ...: any): boolean, any, any, string?

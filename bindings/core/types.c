@@ -72,4 +72,6 @@ void open_types(lua_State *L) {
   luaL_setfuncs(L, functions, 0);
   lua_pushlightuserdata(L, NULL);
   lua_setfield(L, -2, "null");
+  lua_pushstring(L, TYPE_OF_CHAR == TYPE_SIGNED ? "signed char" : "unsigned char");
+  lua_setfield(L, -2, "plain_char");
 }

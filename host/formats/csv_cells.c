@@ -3,8 +3,10 @@
 #include "host/base/failure.h"
 
 #include <ctype.h>
-#include <emmintrin.h>
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 static bool is_blank(char c) { return c == ' ' || c == '\t'; }
@@ -38,14 +40,17 @@ static bool pass_quoted(CsvCursor *cursor) {
   return fail(FAILURE_ERROR, "line %zu opens a quote that is never closed", first_line);
 }
 
+#ifdef __SSE2__
 static int places_of(__m128i bytes, char c) {
   return _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)));
 }
+#endif
 
 static void pass_plain(CsvCursor *cursor) {
   char delimiter = cursor->delimiter;
   char other = delimiter == ' ' ? '\t' : delimiter;
   const char *at = cursor->at;
+#ifdef __SSE2__
   // Sixteen bytes at a time, since the varying length of cells defeats a loop's branch prediction.
   for (; cursor->end - at >= (ptrdiff_t)sizeof(__m128i); at += sizeof(__m128i)) {
     __m128i bytes = _mm_loadu_si128((const __m128i *)at);
@@ -55,6 +60,7 @@ static void pass_plain(CsvCursor *cursor) {
     cursor->at = at + __builtin_ctz(stops);
     return;
   }
+#endif
   while (at < cursor->end && *at != delimiter && *at != other && !is_line_end(*at)) at++;
   cursor->at = at;
 }

@@ -94,20 +94,21 @@ static CellValue read_word(const CsvCell *cell) {
 }
 
 // Several times quicker than strtod. Both operands are exact in a long double, so the result is rounded once
-// to 64 bits. Rounding that to 53 is then right, unless it lies just halfway between two doubles.
+// to 64 bits (113 on ARM64). Rounding that to 53 is then right, unless it lies just halfway between two
+// doubles.
 static bool scale_quickly(uint64_t digits, int exponent, double *real) {
-  _Static_assert(LDBL_MANT_DIG == 64, "long double is x87's");
-  enum { DROPPED_BITS = 0x7FF, HALFWAY = 0x400 };
+  _Static_assert(LDBL_MANT_DIG == 64 || LDBL_MANT_DIG == 113, "long double is x87's, or IEEE's quadruple");
+  const uint64_t halfway = 1ULL << (LDBL_MANT_DIG - DBL_MANT_DIG - 1);
   static const long double powers[] = {1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,  1e7L,  1e8L,  1e9L,
                                        1e10L, 1e11L, 1e12L, 1e13L, 1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L,
                                        1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
   size_t power = abs(exponent);
   if (power >= COUNT_OF(powers)) return false;
   long double wide = exponent < 0 ? digits / powers[power] : digits * powers[power];
-  uint64_t significand;
-  memcpy(&significand, &wide, sizeof significand);
+  uint64_t last_bits;
+  memcpy(&last_bits, &wide, sizeof last_bits);
   *real = (double)wide;
-  return (significand & DROPPED_BITS) != HALFWAY;
+  return last_bits % (2 * halfway) != halfway;
 }
 
 // Of all the digits in the text, whatever stands between them.

@@ -75,8 +75,10 @@ static bool spin_until_changed(Cursor *cursor, uint32_t seen) {
   for (double until = 0;;) {
     for (int i = 0; i < 32; i++) {
       if (atomic_load_explicit(&cursor->value, memory_order_acquire) != seen) return true;
-#ifdef __x86_64__
+#if defined(__x86_64__)
       __builtin_ia32_pause();
+#elif defined(__aarch64__)
+      __asm__ volatile("yield");
 #endif
     }
     if (!until)

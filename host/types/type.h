@@ -5,6 +5,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// A kernel's plain char has the sign that the machine's ABI gives it.
+#ifdef __aarch64__
+#define TYPE_OF_CHAR TYPE_UNSIGNED
+#else
+#define TYPE_OF_CHAR TYPE_SIGNED
+#endif
+
 typedef enum {
   TYPE_BOOL,
   TYPE_SIGNED,

@@ -228,7 +228,7 @@ namespace __culua {
 constexpr bool keeps_asserts(const char *expansion) { return expansion[0] == 'N'; }
 } // namespace __culua
 
-// C++ leaves these undefined. A GPU clamps them and x86 does not, so the compiler calls here in their place.
+// C++ leaves these undefined. A GPU clamps them and a CPU may not, so the compiler calls here in their place.
 extern "C" void __ubsan_handle_float_cast_overflow_abort(void *place, void *) {
   __culua::refuse(place, "a cast of NaN, or of a float that its integer type cannot hold",
                   "clamp it first, or use __float2int_rz or its kin");
@@ -236,6 +236,9 @@ extern "C" void __ubsan_handle_float_cast_overflow_abort(void *place, void *) {
 extern "C" void __ubsan_handle_shift_out_of_bounds_abort(void *place, void *, void *) {
   __culua::refuse(place, "a shift by a negative count, or by the type's width or more",
                   "mask the count, or shift a wider type");
+}
+extern "C" void __ubsan_handle_divrem_overflow_abort(void *, void *, void *) {
+  __culua::services->fault("integer division by zero");
 }
 
 inline void __trap() { __culua::services->fault("a trap or another exception"); }

@@ -14,7 +14,7 @@ local PIECE_BYTES = 256 << 20
 ---@alias Codes table<string, string> a format's names for types, to culua's
 
 -- Formats have one name for each layout.
-local SAME_AS = { char = "signed char", long = "long long", ["unsigned long"] = "unsigned long long" }
+local SAME_AS = { char = core.plain_char, long = "long long", ["unsigned long"] = "unsigned long long" }
 local COMPLEX = { float = "float2", double = "double2" }
 
 ---@param buffer gpu.Buffer
