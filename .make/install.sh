@@ -7,7 +7,7 @@ rm -rf "$prefix/share/culua" "$prefix/share/doc/culua" "$prefix/lib/culua"
 rm -f "$prefix/bin/culua" "$prefix/share/man/man1/culua.1" "$prefix/share/bash-completion/completions/culua"
 [ "$1" = install ] || exit 0
 
-install -D -s "$build/culua" "$prefix/bin/culua"
+install -D -s --strip-program="${STRIP:-strip}" "$build/culua" "$prefix/bin/culua"
 install -D -m 644 docs/culua.1 "$prefix/share/man/man1/culua.1"
 install -D -m 644 bindings/completion.bash "$prefix/share/bash-completion/completions/culua"
 install -D -m 644 bindings/culua/gpu/api.lua "$prefix/share/culua/types/gpu.lua"

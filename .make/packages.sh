@@ -12,7 +12,7 @@ done
 [ -n "$missing" ] || exit 0
 echo "Installing:$missing" >&2
 sudo=
-[ "$(id -u)" = 0 ] || sudo=sudo
+[ "$(id -u)" = 0 ] || sudo=$(command -v sudo) || { echo "That needs root, and there is no sudo" >&2 && exit 1; }
 $sudo apt-get update -qq
 # shellcheck disable=SC2086 # a list of names
 $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >/dev/null
