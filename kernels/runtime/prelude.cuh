@@ -3,8 +3,13 @@
 typedef unsigned int uint;
 typedef unsigned short ushort;
 typedef unsigned long ulong;
+#ifdef __GNUC__ // the CPU device's compiler, which before version 11 has no __builtin_bit_cast
+#define INFINITY __builtin_inff()
+#define NAN __builtin_nanf("")
+#else
 #define INFINITY __builtin_bit_cast(float, 0x7f800000)
 #define NAN __builtin_bit_cast(float, 0x7fc00000)
+#endif
 #define HUGE_VALF INFINITY
 #define HUGE_VAL ((double)INFINITY)
 #define M_E 2.7182818284590452354

@@ -121,6 +121,8 @@ static bool refuse_lockstep(const CompileResult *result) {
 }
 
 static bool explain(const char *log) {
+  if (strstr(log, "tsan-distinguish-volatile"))
+    return fail(FAILURE_COMPILE, "--sanitize on the CPU device needs g++ 11 or later as `c++` on the PATH");
   const char *error = strstr(log, "error: "), *missing = strstr(log, ": No such file");
   if (error && missing > error)
     return fail(FAILURE_COMPILE, NEEDS_GPU "the CPU device has no <%.*s>", (int)(missing - error - 7),
