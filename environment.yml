@@ -7,6 +7,7 @@ dependencies:
   - gcc=14
   - gxx=14
   - sysroot_linux-64=2.28
+  - binutils
   - make
   - pkg-config
   - pip # fetches NVRTC if the machine has none

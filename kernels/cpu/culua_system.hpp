@@ -15,12 +15,13 @@
 #define __powf __system_powf
 #define __sincosf __system_sincosf
 #define __sinpi __system_sinpi
-#define sinpi system_sinpi
-#define sinpif system_sinpif
-#define cospi system_cospi
-#define cospif system_cospif
-#define rsqrt system_rsqrt
-#define rsqrtf system_rsqrtf
+// With an argument, since glibc also pastes these names into others.
+#define sinpi(x) system_sinpi(x)
+#define sinpif(x) system_sinpif(x)
+#define cospi(x) system_cospi(x)
+#define cospif(x) system_cospif(x)
+#define rsqrt(x) system_rsqrt(x)
+#define rsqrtf(x) system_rsqrtf(x)
 #include <math.h>
 #undef __expf
 #undef __exp10f
