@@ -76,7 +76,10 @@
 ---@field scratch_folder fun(): string
 ---@field remove_tree fun(path: string)
 ---@field embedded fun(path: string): string
----@field toolkit fun(): string, string
+---@field toolkit fun(): nvrtc: string, include: string, version: string
+---@field is_toolkit_header fun(path: string): boolean
+---@field toolkit_header fun(name: string): string?
+---@field toolkit_state fun(): { is_whole: boolean, remedy: string, remedy_for_programs: string, cupti?: string }
 ---@field toolkit_program fun(name: string): string?
 ---@field toolkit_library fun(name: string): string?
 ---@field run_program fun(path: string, arguments: string[], settings: string[]): Ending?, string?
