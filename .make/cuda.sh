@@ -49,18 +49,10 @@ fetch() (
   mkdir -p "$fetched" && mv "$work/toolkit" "$into" && rm -rf "$work"
 )
 
-fetch_13() {
-  fetch "$fetched/13" 'include lib bin nvvm' 'nvidia-cuda-nvrtc==13.0.*' 'nvidia-cuda-runtime==13.0.*' \
-    'nvidia-cuda-crt==13.0.*' 'nvidia-cuda-cccl==13.0.*' 'nvidia-cuda-cupti==13.0.*' 'nvidia-cuda-nvcc==13.0.*' \
-    'nvidia-nvvm==13.0.*' 'nvidia-curand==10.4.0.*'
-}
+fetch_13() { fetch "$fetched/13" 'include lib bin nvvm' -r "$source/.make/cuda-13.txt"; }
 
 # CUDA 12's wheel of nvcc has its headers and ptxas, but not the program.
-fetch_12() {
-  fetch "$fetched/12" 'include lib bin' 'nvidia-cuda-nvrtc-cu12==12.9.*' 'nvidia-cuda-runtime-cu12==12.9.*' \
-    'nvidia-cuda-nvcc-cu12==12.9.*' 'nvidia-cuda-cccl-cu12==12.9.*' 'nvidia-cuda-cupti-cu12==12.9.*' \
-    'nvidia-curand-cu12==10.3.10.*'
-}
+fetch_12() { fetch "$fetched/12" 'include lib bin' -r "$source/.make/cuda-12.txt"; }
 
 for card in ${cards:-0}; do
   if [ -n "${CULUA_CUDA:-}" ] && ! find_toolkit >/dev/null; then
@@ -79,7 +71,7 @@ for card in ${cards:-0}; do
   fi
   if ! ask nvdisasm >/dev/null; then
     echo "No nvdisasm here: fetching it into $fetched" >&2
-    fetch "$fetched/tools" bin 'nvidia-cuda-nvdisasm==13.2.*' ||
+    fetch "$fetched/tools" bin -r "$source/.make/cuda-tools.txt" ||
       echo "Going on without nvdisasm, which shows machine code" >&2
   fi
 done

@@ -32,7 +32,7 @@ Classifier: Operating System :: POSIX :: Linux
 Description-Content-Type: text/markdown
 Provides-Extra: cu12
 END
-  sed 's/^/Requires-Dist: /' "$here/cuda-13.txt"
+  sed 's/^/Requires-Dist: /' "$here/cuda-13.txt" "$here/cuda-tools.txt"
   sed 's/.*/Requires-Dist: &; extra == "cu12"/' "$here/cuda-12.txt"
   echo
   cat README.md
