@@ -32,7 +32,7 @@ $(BUILD)/toolkit.found: .make/cuda.sh
 	@toolkit=$(or $(TOOLKIT),$$(.make/cuda.sh $(BUILD))) && ln -sfn "$$toolkit" $(BUILD)/toolkit
 	@touch $@
 
-FIND_LIBRARIES = CC='$(CC)' .make/libraries.sh $(BUILD) $(PACKAGES)
+FIND_LIBRARIES = CC='$(CC)' CXX='$(CXX)' .make/libraries.sh $(BUILD) $(PACKAGES)
 $(BUILD)/ready: .make/libraries.sh .make/packages.sh $(BUILD)/toolkit.found Makefile
 	@mkdir -p $(BUILD)/stubs
 	@$(FIND_LIBRARIES)
@@ -133,7 +133,7 @@ TOOLS := $(abspath $(RELEASE))/tools
 CROSS := $(TOOLS)/conda/bin/$(ARCH)-conda-linux-gnu-
 DEBIAN := $(TOOLS)/debian/usr
 DIST := culua-$(VERSION)-linux-$(ARCH)
-$(RELEASE)/tools.fetched: .make/release_tools.sh | $(BUILD)/toolkit.found
+$(RELEASE)/tools.fetched: .make/release_tools.sh Makefile | $(BUILD)/toolkit.found
 	@.make/release_tools.sh $(TOOLS) $(ARCH) $(LINKED) lua-unit base-files
 	@touch $@
 
@@ -141,7 +141,7 @@ release: $(RELEASE)/tools.fetched
 	@env -u CFLAGS -u PKG_CONFIG_PATH PKG_CONFIG=$(TOOLS)/conda/bin/pkgconf PKG_CONFIG_SYSROOT_DIR=$(TOOLS)/debian \
 	  PKG_CONFIG_LIBDIR=$(DEBIAN)/lib/$(ARCH)-linux-gnu/pkgconfig LDFLAGS=-L$(DEBIAN)/lib/$(ARCH)-linux-gnu \
 	  CPPFLAGS='-isystem $(DEBIAN)/include -isystem $(DEBIAN)/include/$(ARCH)-linux-gnu' \
-	  $(MAKE) BUILD=$(RELEASE) TOOLKIT=$(realpath $(BUILD)/toolkit) CC=$(CROSS)gcc CXX=$(CROSS)g++ LINK=static all simulator
+	  $(MAKE) BUILD=$(RELEASE) TOOLKIT=$(realpath $(BUILD)/toolkit) CC=$(CROSS)gcc CXX=$(CROSS)g++ LINKING=static all simulator
 	@STRIP=$(CROSS)strip .make/install.sh install $(RELEASE) $(RELEASE)/$(DIST)
 	@.make/licences.sh $(TOOLS) $(RELEASE)/$(DIST)/share/doc/culua/licences $(LINKED)
 

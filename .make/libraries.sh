@@ -26,8 +26,7 @@ find_module() {
 }
 
 list_missing() {
-  for program in "${CC%% *}" "$pkg_config"; do command -v "$program" >/dev/null || echo "$program"; done
-  command -v c++ >/dev/null || echo c++
+  for program in "${CC%% *}" "${CXX%% *}" "$pkg_config"; do command -v "$program" >/dev/null || echo "$program"; done
   find_lua >/dev/null || echo lua5.4
   for name in $libraries; do "$pkg_config" --exists "$name" 2>/dev/null || echo "$name"; done
   find_module argparse.lua >/dev/null || echo argparse.lua

@@ -14,5 +14,5 @@ The program holds Debian 12's builds of the libraries that are named here, and p
 and libgcc (GPL-3 with RUNTIME.LIBRARY.EXCEPTION). \`apt-get source\` on Debian 12 fetches a library's source.
 
 libdw, libelf and nettle are used under LGPL-3. To run culua with your own version of one, build it from its
-source with \`make LINK=shared\`.
+source with \`make LINKING=shared\`.
 END

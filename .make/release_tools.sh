@@ -22,7 +22,7 @@ mkdir -p "$folder"
 sed -i 's/%{!static:-rpath [^}]*}//' "$folder"/conda/lib/gcc/*/*/specs
 
 # mmdebstrap unpacks, and runs nothing that it fetched.
-mmdebstrap --quiet --mode=chrootless --variant=extract --architectures=$debian_platform --include="$*" \
+mmdebstrap --quiet --mode=chrootless --variant=extract --architectures="$debian_platform" --include="$*" \
   bookworm "$folder/debian"
 # All that comes of glibc must be the compiler's.
 sysroot=$(echo "$folder"/conda/*-conda-linux-gnu/sysroot)

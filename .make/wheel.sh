@@ -6,9 +6,9 @@ here=$(dirname "$0")
 root=$installation.wheel
 data=$root/culua-$version.data
 info=$root/culua-$version.dist-info
-mkdir -p "$data" "$info/licenses"
+rm -rf "$root"
+mkdir -p "$data/data" "$info/licenses"
 cp -R "$installation/bin" "$data/scripts"
-mkdir "$data/data"
 cp -R "$installation/share" "$data/data"
 mv "$data/data/share/doc/culua/licences" "$info/licenses/linked"
 cp LICENSE "$info/licenses"

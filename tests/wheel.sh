@@ -6,6 +6,7 @@ wheel=$(realpath "$2")
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 cd "$folder"
+unset CULUA_CUDA CUDA_HOME CUDA_PATH PYTHONPATH
 expect() { tee output | grep -q "$1" || { cat output && echo "Expected: $1" && exit 1; }; }
 
 "$python" -m venv tools
@@ -15,7 +16,6 @@ tools/bin/auditwheel show "$wheel" | tr '\n' ' ' | expect 'following platform ta
 "$python" -m venv 'an environment'
 environment="$folder/an environment"
 "$environment/bin/python" -m pip install --quiet "$wheel"
-unset CULUA_CUDA CUDA_HOME CUDA_PATH
 export PATH="$environment/bin:$PATH" XDG_CACHE_HOME="$folder/cache"
 culua --device cpu doctor | expect "$environment/lib/"
 culua --device cpu saxpy --set n=4096 --axis grid=8 --axis iters=1 | expect 'results checked'
