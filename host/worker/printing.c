@@ -28,6 +28,8 @@ bool printing_open(void) {
   FILE *stream = fopencookie(NULL, "w", (cookie_io_functions_t){.write = pass_on});
   // Unbuffered, so that the text is there when the host looks, even after a fault.
   if (!stream || setvbuf(stream, NULL, _IONBF, 0) != 0) return false;
+  // Before glibc 2.30, puts and putchar go on using the first stream.
+  if (setvbuf(stdout, NULL, _IONBF, 0) != 0) return false;
   stdout = stream;
   return true;
 }

@@ -158,6 +158,7 @@ static Texts compiler_command(const CompileJob *job, const CompileResult *result
             "-fno-gnu-unique -fno-extern-tls-init -fno-threadsafe-statics -fvisibility=hidden "
             "-ffp-contract=fast -fpermissive -fsanitize=float-cast-overflow,shift-exponent "
             "-fno-sanitize-recover=all -Wfatal-errors -Wl,--no-undefined,-z,separate-code -nodefaultlibs");
+  add_words(&command, "-fno-builtin-printf"); // puts would get past printing.c on an old glibc
 #ifdef __aarch64__
   add_words(&command, "-fsanitize=integer-divide-by-zero"); // which traps on x86, and here gives 0
 #endif
