@@ -8,6 +8,7 @@
 #include <ctime>
 #include <dlfcn.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define REAL(function) reinterpret_cast<decltype(&function)>(dlsym(RTLD_NEXT, #function))
@@ -50,8 +51,8 @@ bool host_clock::wait_for_timer() {
 }
 
 extern "C" int clock_gettime(clockid_t clock, timespec *time) noexcept {
-  static const auto real = REAL(clock_gettime);
-  if (!is_virtual || clock != CLOCK_MONOTONIC) return real(clock, time);
+  // Not through dlsym, which allocates on an old glibc: nvcc's allocator reads the clock as it starts.
+  if (!is_virtual || clock != CLOCK_MONOTONIC) return syscall(SYS_clock_gettime, clock, time);
   if (owns_time) spun_nanoseconds += 2;
   const long nanoseconds = lround(present * 1e9) + spun_nanoseconds;
   *time = {epoch + nanoseconds / 1000000000, nanoseconds % 1000000000};
