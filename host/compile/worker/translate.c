@@ -122,6 +122,8 @@ static bool refuse_lockstep(const CompileResult *result) {
 }
 
 static bool explain(const char *log) {
+  if (strstr(log, "tsan-distinguish-volatile"))
+    return fail(FAILURE_COMPILE, "--sanitize on the CPU device needs g++ 11 or later as `c++` on the PATH");
   const char *error = strstr(log, "error: "), *missing = strstr(log, ": No such file");
   if (error && missing > error)
     return fail(FAILURE_COMPILE, NEEDS_GPU "the CPU device has no <%.*s>", (int)(missing - error - 7),
@@ -156,6 +158,10 @@ static Texts compiler_command(const CompileJob *job, const CompileResult *result
             "-fno-gnu-unique -fno-extern-tls-init -fno-threadsafe-statics -fvisibility=hidden "
             "-ffp-contract=fast -fpermissive -fsanitize=float-cast-overflow,shift-exponent "
             "-fno-sanitize-recover=all -Wfatal-errors -Wl,--no-undefined,-z,separate-code -nodefaultlibs");
+  add_words(&command, "-fno-builtin-printf"); // puts would get past printing.c on an old glibc
+#ifdef __aarch64__
+  add_words(&command, "-fsanitize=integer-divide-by-zero"); // which traps on x86, and here gives 0
+#endif
   if (has_host_code(job))
     add_words(&command, "-U_FORTIFY_SOURCE -ffunction-sections -fdata-sections "
                         "-Wl,--gc-sections,-T,host_code.ld,--version-script=exports.ld");
