@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MILLISECOND = 1000000, PERIOD = 50 * MILLISECOND, PATIENCE = 1000 * MILLISECOND };
+enum { MILLISECOND = 1000000, SECOND = 1000 * MILLISECOND, PERIOD = 50 * MILLISECOND, PATIENCE = SECOND };
 
 static Flush *flush;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // is held during a flush
@@ -22,9 +22,11 @@ static uint64_t started, spent_after_waits;
 
 static void *keep_flushing(void *unused) {
   while (!is_finished) {
-    uint64_t next = journal_now() + PERIOD;
-    struct timespec until = {(time_t)(next / 1000000000), (long)(next % 1000000000)};
-    bool is_last = sem_clockwait(&last_wish, CLOCK_MONOTONIC, &until) == 0;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    long next = now.tv_nsec + PERIOD;
+    struct timespec until = {now.tv_sec + next / SECOND, next % SECOND};
+    bool is_last = sem_timedwait(&last_wish, &until) == 0;
     pthread_mutex_lock(&lock);
     flush(is_last);
     is_finished = is_last;
