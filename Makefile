@@ -40,7 +40,7 @@ $(BUILD)/ready: .make/libraries.sh .make/packages.sh $(BUILD)/toolkit.found Make
 	@touch $@
 
 # What `culua profile` loads into a program. That has no sanitizer, so neither has this; and it needs only libc.
-OBSERVER_SOURCES := $(shell find host/observer -name '*.c') $(addprefix host/base/,bytes.c failure.c process.c toolkit.c symbols.c) \
+OBSERVER_SOURCES := $(shell find host/observer -name '*.c') $(addprefix host/base/,bytes.c failure.c process.c toolkit.c symbols.c tree.c) \
   $(addprefix host/capture/,format.c writer.c)
 OBSERVER_OBJECTS := $(OBSERVER_SOURCES:%.c=$(BUILD)/objects-observer/%.o)
 $(BUILD)/objects-observer/%.o: %.c $(BUILD)/ready Makefile
@@ -96,7 +96,7 @@ $(BUILD)/simulator/cupti/libcupti-fake.so: $(wildcard tests/simulator/cupti/*) $
 	@mkdir -p $(@D)
 	@echo "CXX tests/simulator/cupti"
 	@$(CXX) -isystem $(BUILD)/toolkit/include -isystem $(BUILD)/toolkit/extras/CUPTI/include \
-	  -std=gnu++17 -Wall -Wextra -fPIC $(CFLAGS) -shared $(filter %.cpp,$^) -o $@
+	  -std=gnu++17 -Wall -Wextra -fPIC $(CFLAGS) -shared -pthread $(filter %.cpp,$^) -ldl -o $@
 	@ln -sf $(@F) $(@D)/libcuda.so.1
 simulator: $(SIMULATOR) $(BUILD)/simulator/cupti/libcupti-fake.so
 -include $(SIMULATOR_OBJECTS:.o=.d)

@@ -143,6 +143,34 @@ T.test("any one source of evidence may be missing", function()
   end
 end)
 
+T.test("whatever the counts and counters say, costs are in order and within the time, and all is printable", function()
+  math.randomseed(19)
+  local function disturb(numbers)
+    for _, key in ipairs(util.sorted_keys(numbers or {})) do
+      local chance = math.random()
+      numbers[key] = chance < 0.1 and 0 or chance < 0.4 and numbers[key] * 10 ^ math.random(-3, 3) or numbers[key]
+    end
+  end
+  for round = 1, 4 * #RECORDINGS do
+    local name = RECORDINGS[round % #RECORDINGS + 1].name
+    local e = explained(name, function(_, kernel)
+      disturb(kernel.counters)
+      for _, step in ipairs(kernel.steps or {}) do
+        disturb(step.counts)
+        disturb(step.stalls)
+      end
+    end)
+    local most = e.time * (1 + 1e-9)
+    for _, finding in ipairs(e.findings) do
+      T.between(finding.cost or 0, 0, most)
+      most = finding.cost or 0
+    end
+    local text = tostring(e) .. tostring(e.lines)
+    T.equal(text:match "[^\n]*%f[%a]nan%f[%A][^\n]*" or text:match "[^\n]*%f[%a]inf%f[%A][^\n]*", nil, name)
+    T.equal(#core.decode(core.encode(e)).findings, #e.findings)
+  end
+end)
+
 T.test("of two, the cause or the unit that accounts for the time", function()
   local e = compare(explained "tile without padding", explained "transpose with strided stores")
   T.equal(e.decisive.cause, "uncoalesced")

@@ -62,6 +62,38 @@ test("cycles of making and dropping every kind of object give all device memory 
   T.between(free_after, free - (T.on_gpu and 64 << 20 or 0), math.huge)
 end)
 
+T.gpu_test("explanations, counters, traces and faults in turn give the same counts each time", function()
+  local out = T.script(0, [[
+    for round = 1, 5 do
+      local x = gpu.zeros("int", 1 << 24)
+      local function work() K.add { threads = #x }(#x, x, 1) end
+      local e = gpu.explain(work)
+      if table.concat(e.notes):find "no permission" then return print "refused" end
+      local counted = gpu.bench(work, { samples = 2, counters = { "dram_bytes" } }).counters.dram_bytes
+      local function is_near(bytes) return bytes > 4 * #x and bytes < 10 * #x end
+      print(e.is_complete, e.bound, e.kernels[1].sectors, is_near(e.kernels[1].dram_bytes), is_near(counted))
+      assert(#gpu.trace(work) == 1 and x:sum() == 3 * #x)
+      if round == 3 then assert(not pcall(gpu.explain, function() K.poke(ONE)(x, 1 << 40) end)) end
+    end]]).out
+  T.luaunit.skipIf(out == "refused\n", "needs permission to read counters")
+  T.matches(out, "^true\t%a+\t4194304[.0]*\ttrue\ttrue\n")
+  equal(out, out:match "[^\n]*\n":rep(5))
+end)
+
+T.gpu_test("a capture that is opened and freed many times gives its memory and its addresses back", function()
+  T.luaunit.skipIf(gpu.device.arch ~= "sm_90", "the fixture is for sm_90")
+  local function cycle(count)
+    for _ = 1, count do
+      local c <close> = gpu.capture(T.root .. "/tests/fixtures/twice.capture")
+      c:run()
+      equal(c:expect(), true)
+    end
+    collectgarbage()
+    return require("culua.core").count_buffers()
+  end
+  equal(cycle(1), cycle(30))
+end)
+
 test("a signal at any moment ends the run cleanly", function()
   local folder = T.folder {
     ["s.lua"] = T.PRELUDE .. [[

@@ -51,7 +51,7 @@ local function loop_exit(step, lanes, branches)
     local unlike = math.abs(math.log(divergence.lanes(branch) / lanes))
     local distance = math.log(1 + math.abs(branch.index - step.index))
     local score = 10 * unlike + distance - math.log(1 + branch.counts.splits) / 4
-    if score < least then
+    if not best or score < least then
       best, least = branch, score
     end
   end
@@ -75,7 +75,8 @@ function divergence.trace(list)
     local function charge(branch, from, to)
       wasted[branch] = (wasted[branch] or 0) + step.counts.executed * (from - to) / full
     end
-    if lanes < SAME * full and not retries[step] then
+    -- One with no lanes was sampled in one run, and not reached in the run that counted.
+    if lanes > 0 and lanes < SAME * full and not retries[step] then
       idle[step] = 1 - lanes / full
       for depth = #open, 1, -1 do
         charge(open[depth], divergence.lanes(open[depth]), lanes)

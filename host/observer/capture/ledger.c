@@ -12,12 +12,6 @@ static void add(void **tree, uint64_t number) {
   must(tsearch((void *)(uintptr_t)number, tree, compare_as_numbers));
 }
 
-static void list_number(const void *node, VISIT visit, void *numbers) {
-  if (visit == postorder || visit == leaf) bytes_append(numbers, node, sizeof(uint64_t));
-}
-
-void ledger_list(void *tree, Bytes *numbers) { twalk_r(tree, list_number, numbers); }
-
 // 0 if the call allocates nothing.
 static uint64_t allocated_by(CUpti_CallbackId id, const CUpti_CallbackData *call) {
   switch (id) {

@@ -15,7 +15,5 @@ typedef struct {
 
 // While no other thread is calling the driver.
 const Ledger *ledger(void);
-// Appends each number in one of its trees, as a uint64_t.
-void ledger_list(void *tree, Bytes *numbers);
 // Safe on any thread.
 bool ledger_is_building_graph(void);

@@ -1,6 +1,7 @@
 #include "host/observer/capture/memory.h"
 
 #include "host/base/symbols.h"
+#include "host/base/tree.h"
 #include "host/observer/capture/code.h"
 #include "host/observer/capture/ledger.h"
 
@@ -102,7 +103,7 @@ static bool draw_atlas(Atlas *atlas, void *module, const Bytes *cubin, const Byt
                        const Bytes *words) {
   if (!add_variables(atlas, module, cubin)) return false;
   Bytes addresses = {0};
-  ledger_list(ledger()->addresses, &addresses);
+  tree_list(ledger()->addresses, &addresses);
   bytes_append(&addresses, pointers->data, pointers->size);
   bytes_append(&addresses, words->data, words->size);
   bool ok = atlas_add_addresses(atlas, &addresses);

@@ -1,5 +1,6 @@
 #include "host/observer/capture/textures.h"
 
+#include "host/base/tree.h"
 #include "host/observer/capture/ledger.h"
 
 #include <stdlib.h>
@@ -89,7 +90,7 @@ bool textures_save(CaptureWriter *writer, SavedLaunch *launch, Bytes *addresses)
   Bytes handles = {0}, saved = {0};
   if (ledger()->surfaces) launch->lacks |= LACKS_SURFACES;
   if (ledger()->viewed_textures) launch->lacks |= LACKS_TEXTURES;
-  ledger_list(ledger()->textures, &handles);
+  tree_list(ledger()->textures, &handles);
   bool ok = save_each(writer, &handles, launch, &saved);
   FOR_EACH_IN(SavedTexture, texture, &saved)
     bytes_append(addresses, &texture->address, sizeof texture->address);
