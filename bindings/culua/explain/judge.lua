@@ -21,11 +21,11 @@ local function share_time(recording)
   end
   local has_gaps = launches > 1 and recording.kernels[1].time and total < recording.time
   local is_awaited = util.index_of(recording.flags, "host time") and recording.kernels[1].time
-  local scale = (has_gaps or is_awaited) and math.min(recording.time / total, 1) or recording.time / total
+  local busy = (has_gaps or is_awaited) and math.min(recording.time, total) or recording.time
   for _, kernel in ipairs(recording.kernels) do
-    times[kernel] = scale * (kernel.time or kernel.launches)
+    times[kernel] = (kernel.time or kernel.launches) / total * busy
   end
-  return times, recording.time - scale * total
+  return times, recording.time - busy
 end
 
 ---@param models KernelModel[]
