@@ -235,6 +235,14 @@ test("a command that never uses CUDA runs as it would, and one that is not there
   T.contains(T.expect(1, here, "$CULUA absent.cu").err, "cannot read absent.cu")
 end)
 
+test("a program that is given in the wrong way is told the right one", function()
+  local here = T.folder { ["train.py"] = "print(1)", app = "#!/bin/sh" }
+  T.contains(T.expect(127, here, "$CULUA profile train.py").err, "put its interpreter before it")
+  T.contains(T.expect(127, here, "chmod +x app; $CULUA profile app").err, "the file in this folder is ./app")
+  T.contains(T.expect(2, here, "$CULUA profile sh -c true").err, "own options go after --")
+  T.contains(T.expect(2, here, "$CULUA --device cpu a.cu").err, "a whole program needs a GPU")
+end)
+
 test("the observer needs only the C library, and shows one symbol", function()
   T.need "readelf"
   local out = T.expect(0, folder, [[$CULUA profile -- sh -c 'readelf -d --dyn-syms -W "$CUDA_INJECTION64_PATH"']]).out
@@ -251,6 +259,7 @@ test("a source is built once, and again when a header changes; what is no progra
     ["a b.cu"] = '#include "n.h"\n#include <cstdio>\nint main(int, char **v) { printf("%s %d", v[0], N + M); }',
     ["n.h"] = "#define N 1",
     ["kernel.cu"] = "__global__ void k() {}",
+    ["WRONG.CU"] = "int main() { return absent; }",
     ["part.cu"] = "void elsewhere(int);\nint main() { elsewhere(1); }",
   }
   local command = "XDG_CACHE_HOME=$PWD/cache $CULUA 'a b.cu' --arch sm_90 -DM=10"
@@ -259,6 +268,7 @@ test("a source is built once, and again when a header changes; what is no progra
   equal(T.expect(0, here, "echo '#define N 2' >n.h; " .. command).out, "./a b 12")
   T.contains(T.expect(1, here, "$CULUA kernel.cu --arch sm_90").err, "has no main")
   T.contains(T.expect(1, here, "$CULUA part.cu --arch sm_90").err, "needs elsewhere")
+  T.contains(T.expect(1, here, "$CULUA WRONG.CU --arch sm_90").err, "the program does not compile", "WRONG.CU:1")
   if not T.on_gpu and not pcall(core.first_architecture) then
     T.lacks(T.contains(T.expect(1, here, "$CULUA kernel.cu").err, "no GPU"), "--device cpu")
   end

@@ -294,4 +294,8 @@ function util.declaration(spelling, name)
   return spelling .. ((spelling:find "[*&]$" or name == "") and "" or " ") .. name
 end
 
+---@param path string
+---@return string? stem all before the extension, if that is .cu in either case
+function util.cuda_stem(path) return path:match "^(.*)%.[cC][uU]$" end
+
 return util

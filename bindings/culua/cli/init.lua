@@ -41,11 +41,14 @@ end
 local function dispatch(arguments)
   local words, at = util.first(arguments), first_operand(arguments)
   local name = at and util.index_of(COMMANDS, words[at]) and table.remove(words, at)
-  if not name and at and (words[at] or ""):find "%.cu$" then name = "profile" end
+  if not name and at and util.cuda_stem(words[at] or "") then name = "profile" end
   local command = require("culua.cli." .. (name or "run"))
   local parser =
     argparse(name and "culua " .. name or "culua"):usage_max_width(100):help_max_width(100):help_description_margin(26)
-  function parser.error(_, message) util.usage("%s\nSee `culua %s--help`.", message, name and name .. " " or "") end
+  function parser.error(_, message)
+    local advice = message:find "^unknown option" and command.on_unknown_option or ""
+    util.usage("%s\n%sSee `culua %s--help`.", message, advice, name and name .. " " or "")
+  end
   command.declare(parser)
   return command.run(parser:parse(words), parser, arguments) or 0
 end

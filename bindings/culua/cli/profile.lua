@@ -12,7 +12,9 @@ local timeline = require "culua.profile.timeline"
 local trace = require "culua.gpu.trace"
 local util = require "culua.util"
 
-local command = {}
+local command = {
+  on_unknown_option = "A program's own options go after --, as in `culua a.cu -- -x` or `culua profile -- app -x`.\n",
+}
 
 ---@class ProfileLine: CompilerLine the command line, parsed
 ---@field command string[]
@@ -59,11 +61,14 @@ end
 ---@param arguments string[]
 local function check_line(given, arguments)
   local first, second = given.command[1], given.command[2] or ""
-  if options.device(given.device) ~= 0 then
+  local device, is_source = options.device(given.device), util.cuda_stem(first)
+  if device == "cpu" then
+    util.usage "a whole program needs a GPU; --device cpu runs only the kernels that a script launches"
+  elseif device ~= 0 then
     util.usage "a program chooses its own GPU, so --device does not apply; set CUDA_VISIBLE_DEVICES"
-  elseif not first:find "%.cu$" and (given.arch or given.D[1] or given.I[1] or given.flag[1]) then
+  elseif not is_source and (given.arch or given.D[1] or given.I[1] or given.flag[1]) then
     util.usage("--arch, -D, -I and --flag are for a .cu file, and %s is a command; put -- before it", first)
-  elseif first:find "%.cu$" and second:find "%.c[cpu]?p?$" and not util.index_of(arguments, "--") then
+  elseif is_source and second:find "%.c[cpu]?p?$" and not util.index_of(arguments, "--") then
     util.usage(
       "only one file can be built; put -- before %s if it is an argument, or profile a program that you built",
       second
@@ -79,11 +84,20 @@ local function prepare(given, run)
   for _, addon in ipairs(ADDONS) do
     addon.prepare(given, run)
   end
-  local stem = run.path:match "^(.*)%.cu$"
+  local stem = util.cuda_stem(run.path)
   if not stem then return end
   run.image = build.program(run.path, options.compile_options(given), run.gpu, given.arch)
   run.command = util.first(run.command)
   run.command[1] = stem:find "/" and stem or "./" .. stem -- programs look for their data beside this
+end
+
+---@param path string of a command that did not start
+---@return string
+local function how_to_start(path)
+  local file <close> = util.open(path, "rb")
+  if not (file and file:read(1)) then return "" end
+  if core.can_execute(path) then return path:find "/" and "" or ("; the file in this folder is ./%s"):format(path) end
+  return "; it is neither a .cu file nor executable, so build it first, or put its interpreter before it"
 end
 
 ---@param problem? string with the GPU
@@ -138,7 +152,7 @@ function command.run(given, _, arguments)
   local _ <close> = launch.install(run)
   local ending, problem = launch.run(run)
   if not ending then
-    util.warn("cannot run %s", problem)
+    util.warn("cannot run %s%s", problem, how_to_start(run.path))
     return STATUS.not_started
   end
   run.ending = ending

@@ -38,8 +38,8 @@ local command = {}
 ---@param parser Parser
 function command.declare(parser)
   parser:description "Runs a Lua script that compiles, launches and times CUDA kernels. With no script, starts \z
-    the REPL, or runs what is piped in."
-  parser:usage "Usage: culua [options] [SCRIPT.lua [arguments]]\n       culua \z
+    the REPL, or runs what is piped in. A .cu file is built and run as by `culua profile`."
+  parser:usage "Usage: culua [options] [SCRIPT.lua [arguments]]\n       culua FILE.cu [-- ARGUMENTS]\n       culua \z
     profile|compile|doctor|report|compare|rerun|merge ..."
   parser:epilog(
     "Exit status: 0 fine, 1 error, 2 usage, 3 some rows failed, 130 interrupted.\nEach command has its own --help.\n"

@@ -37,7 +37,9 @@ local function await(self, compilation)
     core.rethrow(info, log)
   end
   if not info.ok and self.job.is_binary then core.raise(inputs.display(self.job.name) .. ": " .. log, "compile") end
-  if not info.ok then core.raise(require("culua.compile.diagnostics").errors(log, self.text, info.compiler)) end
+  if not info.ok then
+    core.raise(require("culua.compile.diagnostics").errors(log, self.text, info.compiler, self.job.program))
+  end
   return info, log
 end
 

@@ -144,11 +144,13 @@ end
 ---@param log string
 ---@param text string
 ---@param compiler? string
+---@param is_program? boolean
 ---@return string message
 ---@return "compile"|"limit" kind
-function diagnostics.errors(log, text, compiler)
+function diagnostics.errors(log, text, compiler, is_program)
+  local heading = ("the %s does not compile:\n"):format(is_program and "program" or "kernel")
   local hint = architecture_hint(log)
-  if hint then return "the kernel does not compile:\n" .. hint, "compile" end
+  if hint then return heading .. hint, "compile" end
   local shown = {}
   for _, diagnostic in ipairs(parse(log)) do
     if diagnostic.text:find "uses too much shared data" then
@@ -182,7 +184,7 @@ function diagnostics.errors(log, text, compiler)
   end
   local is_explained = log:find "^this kernel needs a GPU" or log:find "^the host code" or log:find "^the program"
   if is_explained or not log:find "error" then return log, "compile" end
-  return "the kernel does not compile:\n" .. table.concat(shown, "\n"), "compile"
+  return heading .. table.concat(shown, "\n"), "compile"
 end
 
 return diagnostics

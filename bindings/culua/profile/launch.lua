@@ -52,7 +52,7 @@ end
 ---@param run ProfileRun
 ---@return Closable
 function launch.install(run)
-  local name = run.path:match "([^/]+)%.cu$" or "program"
+  local name = (util.cuda_stem(run.path) or ""):match "[^/]+$" or "program"
   local folder = place_runnables { [OBSERVER] = core.embedded(OBSERVER), [name] = run.image }
   run.path = run.image and folder .. "/" .. name or run.path
   run.environment.CUDA_INJECTION64_PATH = folder .. "/" .. OBSERVER

@@ -58,6 +58,10 @@ local function is_worth_showing(line, is_program)
   return is_program or core.identify(line.file) ~= nil
 end
 
+---@param line SourceLine
+---@return boolean
+local function is_cuda(line) return util.cuda_stem(line.file) ~= nil end
+
 ---@param frames { file: string, address: integer }[] from the caller's outwards
 ---@return SourceLine? line
 ---@return boolean is_in_caller
@@ -71,7 +75,7 @@ local function first_line(frames)
         stub = stub or line.name
       elseif is_kernels_own(line, stub) then
         stub, kernel = nil, line.name
-      elseif is_worth_showing(line, not is_library(frame.file) and (is_in_caller or line.file:find "%.cu$" ~= nil)) then
+      elseif is_worth_showing(line, not is_library(frame.file) and (is_in_caller or is_cuda(line))) then
         return line, is_in_caller, kernel
       end
     end
