@@ -63,7 +63,7 @@ test("cycles of making and dropping every kind of object give all device memory 
 end)
 
 T.gpu_test("explanations, counters, traces and faults in turn give the same counts each time", function()
-  local out = T.script(0, [[
+  local out = T.script(0, T.PRELUDE .. [[
     for round = 1, 5 do
       local x = gpu.zeros("int", 1 << 24)
       local function work() K.add { threads = #x }(#x, x, 1) end
