@@ -24,7 +24,16 @@ constexpr float PI = 3.14159265358979f, ROULETTE_WEIGHT = 1e-4f, ROULETTE_CHANCE
 
 // Multiply-with-carry: one multiplication for 32 bits, and a period near 2^63.
 __device__ inline unsigned next_bits(Photon &p) {
-  return p.random = u64(4294883355u) * unsigned(p.random) + (p.random >> 32);
+  constexpr unsigned MULTIPLIER = 4294883355;
+#ifdef __GNUC__
+  return p.random = u64(MULTIPLIER) * unsigned(p.random) + (p.random >> 32);
+#else // The same, without the additions of zero that ptxas makes of it.
+  unsigned low, high;
+  asm("{ .reg .u32 t; mad.lo.cc.u32 t, %2, %4, %3; madc.hi.u32 %1, %2, %4, 0; mov.u32 %0, t; }"
+      : "=r"(low), "=r"(high)
+      : "r"(unsigned(p.random)), "r"(unsigned(p.random >> 32)), "n"(MULTIPLIER));
+  return p.random = u64(high) << 32 | low;
+#endif
 }
 
 // The top 23 bits as a float in [1, 2).
