@@ -183,7 +183,7 @@ T.gpu_test("the checkers are not taken for another user of the GPU, and counters
 end)
 
 T.gpu_test("without compute-sanitizer, the error says where to get it", function()
-  T.luaunit.skipIf(T.has "/usr/local/cuda/bin/compute-sanitizer", "it is in the usual place")
+  T.luaunit.skipIf(require("culua.core").toolkit_program "compute-sanitizer", "it is installed")
   local result = T.expect(1, T.root, [[PATH= $CULUA --sanitize -e 'gpu.zeros("int", 1)']])
   T.contains(result.err, "needs compute-sanitizer, from the CUDA toolkit")
 end)

@@ -1,6 +1,7 @@
 #include "host/worker/cuda/sanitize/checkers.h"
 
 #include "host/base/process.h"
+#include "host/base/toolkit.h"
 #include "host/worker/backend.h"
 #include "host/worker/cuda/sanitize/reports.h"
 #include "host/worker/worker.h"
@@ -35,6 +36,8 @@ static Checker checkers[CHECKER_COUNT] = {
     {"initcheck", .options = {ONE_REPORT, "--check-api-memory-access", "no"}},
 };
 
+static char *sanitizer; // its path
+
 // fds[i] becomes its descriptor i + 1. It stays in the worker's process group, and so is killed with it.
 _Noreturn static void become_sanitizer(const char **command, const int fds[3]) {
   enum { OUT_OF_THE_WAY = 64 };
@@ -43,8 +46,7 @@ _Noreturn static void become_sanitizer(const char **command, const int fds[3]) {
   for (int i = 0; i < 3; i++)
     if (dup2(moved[i], i + 1) < 0) _exit(EXIT_FAILURE);
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0) _exit(EXIT_FAILURE);
-  execvp(command[0], (char **)command);
-  execv("/usr/local/cuda/bin/compute-sanitizer", (char **)command);
+  execv(command[0], (char **)command);
   _exit(EXIT_FAILURE);
 }
 
@@ -56,27 +58,30 @@ static bool read_some(int fd, Bytes *text) {
   return count > 0;
 }
 
+static bool refuse_for_lack(void) {
+  return fail(FAILURE_FATAL,
+              "on a GPU, --sanitize needs compute-sanitizer, from the CUDA toolkit, on the PATH; "
+              "with --device cpu it does not");
+}
+
 static bool read_help(Bytes *help) {
   int ends[2];
+  if (!sanitizer && !(sanitizer = toolkit_program("compute-sanitizer"))) return refuse_for_lack();
   if (pipe2(ends, O_CLOEXEC) != 0) return fail_errno("pipe");
   pid_t child = fork();
   if (!child)
-    become_sanitizer((const char *[]){"compute-sanitizer", "--help", NULL},
-                     (int[]){ends[1], ends[1], ends[1]});
+    become_sanitizer((const char *[]){sanitizer, "--help", NULL}, (int[]){ends[1], ends[1], ends[1]});
   close(ends[1]);
   while (read_some(ends[0], help)) continue;
   close(ends[0]);
   if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, NULL, 0)) < 0) return fail_errno("fork");
-  return strstr(bytes_text(help), "--tool") ||
-         fail(FAILURE_FATAL,
-              "on a GPU, --sanitize needs compute-sanitizer, from the CUDA toolkit, on the PATH; "
-              "with --device cpu it does not");
+  return strstr(bytes_text(help), "--tool") || refuse_for_lack();
 }
 
 static void write_command(const Checker *checker, Bytes *command) {
   // clang-format off
   const char *start[] = {
-      "compute-sanitizer", "--tool", checker->tool, "--log-file", "/dev/stderr", 
+      sanitizer, "--tool", checker->tool, "--log-file", "/dev/stderr",
       "--show-backtrace", "device", "--check-exit-code", "no", "--max-connections", "256"};
   // clang-format on
   const char *program[] = {process_path(), WORKER_FLAG, "checker", "0", NULL};
