@@ -171,3 +171,10 @@ test("an experiment refuses an argument that it would ignore", function()
     T.contains(T.expect(2, T.root, "culua " .. words .. " 1000").err, "'1000' is one too many", "--set")
   end
 end)
+
+T.test("a program that is taken for a script, and a command that does not exist, are told the way", function()
+  local folder = T.folder { ["train.py"] = "import torch", ["main.cpp"] = "int main() {}" }
+  T.contains(T.expect(2, folder, "culua train.py").err, "train.py is not a Lua script", "culua profile -- COMMAND")
+  T.contains(T.expect(2, folder, "culua main.cpp").err, "main.cpp is not a Lua script")
+  T.contains(T.expect(2, folder, "culua explain s.lua").err, "there is no command explain", "--explain")
+end)

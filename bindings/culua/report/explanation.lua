@@ -165,13 +165,15 @@ local function most_issued(e)
   local use = kernel.uses[1]
   local is_bound = use and use.unit == "instruction issue" and use.share >= NEAR_LIMIT
   if not (is_bound and kernel.instructions) then return nil end
-  local lines = util.map(e.lines, function(line)
-    return line.kernel == kernel.name and line.source and line.instructions > kernel.instructions / 200 and line or nil
-  end)
-  table.sort(lines, function(a, b) return a.instructions > b.instructions end)
+  local function share(line) return (line.instructions or 0) / (kernel.instructions or 1) end
+  local lines = util.map(
+    e.lines,
+    function(line) return line.kernel == kernel.name and line.source and share(line) > 0.005 and line or nil end
+  )
+  table.sort(lines, function(a, b) return share(a) > share(b) end)
   local texts = util.map(util.first(lines, MOST_LINES), function(line)
-    local share = percent(line.instructions / kernel.instructions)
-    return ("  %4s  %s  %s"):format(share, units.printable(place_of(line)), short(line.source:match "^%s*(.*)"))
+    local text = short((line.source or ""):match "^%s*(.*)")
+    return ("  %4s  %s  %s"):format(percent(share(line)), units.printable(place_of(line)), text)
   end)
   return texts[1] and "The lines that issue most instructions:\n" .. table.concat(texts, "\n")
 end

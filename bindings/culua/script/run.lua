@@ -28,7 +28,13 @@ end
 function script.load_file(path)
   if path == "-" then return script.load_text(io.stdin:read "a", "stdin") end
   local text, problem = inputs.read(path, "script")
+  if not text and path == "explain" then
+    util.usage "there is no command explain; add --explain to a script or to `culua profile`"
+  end
   if not text then util.raise("cannot open %s", problem) end
+  if path:find "%.py$" or path:find "%.c[cp]?p?$" then
+    util.usage("%s is not a Lua script; `culua profile -- COMMAND` runs any program, once it is built", path)
+  end
   if path:find "%.cuh?$" then util.usage("%s is not a Lua script; `culua compile %s` shows its kernels", path, path) end
   return compile(text --[[@as string]], "@" .. path)
 end
