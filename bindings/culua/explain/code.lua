@@ -30,7 +30,8 @@ local by_module = setmetatable({}, { __mode = "k" })
 ---@return Listed?
 local function start(cubin, symbol, build)
   local bytes, number = core.kernel_code(cubin, symbol)
-  return bytes and { code = bytes, compilation = disassembly.start(cubin, core.properties().arch, number), build = build } or nil
+  if not bytes then return nil end
+  return { code = bytes, compilation = disassembly.start(cubin, core.properties().arch, number), build = build }
 end
 
 ---Starts to disassemble, so that it goes on while the device measures. Where the module has a source, that is

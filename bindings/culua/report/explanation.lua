@@ -166,6 +166,7 @@ local function most_issued(e)
   local is_bound = use and use.unit == "instruction issue" and use.share >= NEAR_LIMIT
   if not (is_bound and kernel.instructions) then return nil end
   local function share(line) return (line.instructions or 0) / (kernel.instructions or 1) end
+  ---@type gpu.ExplainedLine[]
   local lines = util.map(
     e.lines,
     function(line) return line.kernel == kernel.name and line.source and share(line) > 0.005 and line or nil end
