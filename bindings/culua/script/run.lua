@@ -32,7 +32,7 @@ function script.load_file(path)
     util.usage "there is no command explain; add --explain to a script or to `culua profile`"
   end
   if not text then util.raise("cannot open %s", problem) end
-  if path:find "%.py$" or path:find "%.c[cp]?p?$" then
+  if (path:find "%.py$" or path:find "%.c[cp]?p?$") and not load(text --[[@as string]]) then
     util.usage("%s is not a Lua script; `culua profile -- COMMAND` runs any program, once it is built", path)
   end
   if path:find "%.cuh?$" then util.usage("%s is not a Lua script; `culua compile %s` shows its kernels", path, path) end
