@@ -94,6 +94,11 @@ function support.has(program) return select(2, support.shell("command -v " .. pr
 
 function support.need(program) luaunit.skipIf(not support.has(program), "needs " .. program) end
 
+function support.need_sanitizer(on_gpu)
+  if on_gpu then return luaunit.skipIf(not core.toolkit_program "compute-sanitizer", "needs compute-sanitizer") end
+  luaunit.skipIf((tonumber(support.shell("c++ -dumpversion 2>&1"):match "^%d+") or 0) < 11, "needs g++ 11")
+end
+
 function support.need_python(module)
   local _, status = support.shell("python3 -c 'import " .. module .. "' 2>/dev/null")
   luaunit.skipIf(status ~= 0, "needs Python's " .. module)

@@ -259,7 +259,7 @@ on_gpu("a trace shows an array's copies", [[
   equal(trace[1].kind .. trace[2].name .. trace[3].kind, "copybump_surfacecopy")]])
 
 T.gpu_test("the sanitizer refuses descriptors", function()
-  T.need "compute-sanitizer"
+  T.need_sanitizer(true)
   T.contains(T.script(1, 'gpu.texture(gpu.zeros("float", 4))', "--sanitize").err, "--sanitize cannot check")
 end)
 

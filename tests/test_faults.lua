@@ -98,7 +98,7 @@ test("without a GPU there is one message, and no numbers", function()
 end)
 
 T.gpu_test("--sanitize gives the source line and the thread of a bad access", function()
-  T.need "compute-sanitizer"
+  T.need_sanitizer(true)
   local result = T.script(
     1,
     [==[local k = gpu.kernel [[

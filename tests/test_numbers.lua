@@ -286,7 +286,7 @@ test("a sweep has a column for the error that a tolerance let pass", function()
 end)
 
 test("under --sanitize, what b:to and normal random numbers write counts as written", function()
-  if T.on_gpu then T.need "compute-sanitizer" end
+  T.need_sanitizer(T.on_gpu)
   local script = [[
     local x = gpu.random("float", 64, { distribution = "normal", mean = 5, std = 0 }):to "int"
     K.add { threads = 64 }(64, x, 1)

@@ -4,14 +4,10 @@ local equal = T.equal
 
 local MISTAKES = T.root .. "/tests/programs/mistakes.cu"
 
-local function test(name, body)
-  T.test(name, function()
-    if T.on_gpu then T.need "compute-sanitizer" end
-    body()
-  end)
-end
+local test = T.test
 
 local function sanitized(status, script, device)
+  T.need_sanitizer((device or T.device) ~= "cpu")
   local folder = T.folder { ["s.lua"] = script }
   return T.expect(status, folder, ("$CULUA --device %s --sanitize s.lua"):format(device or T.device))
 end
@@ -126,6 +122,7 @@ test("the REPL reports a mistake at its line, and goes on", function()
       .. 'k { grid = 1, block = 4 }(gpu.alloc("int", 4))\n'
       .. 'x = gpu.zeros("int", 4) k { grid = 1, block = 4 }(x) print("sum " .. x:sum())\n',
   }
+  T.need_sanitizer(T.on_gpu)
   local result = T.run(folder, "culua --sanitize -i <typed")
   T.matches(result.out .. result.err, "kernel 'k'[^\n]*a read of unwritten memory at [^\n]*:1\n")
   T.contains(result.out, "sum 4")
@@ -168,12 +165,13 @@ test("correct idioms get no report", function()
 end)
 
 test("the sample programs get no report", function()
+  T.need_sanitizer(T.on_gpu)
   local result = T.expect(0, T.root, "culua --sanitize tests/run.lua '^programs%.'")
   T.matches(result.out, "[1-9]%d* passed, 0 failed")
 end)
 
 T.gpu_test("the checkers are not taken for another user of the GPU, and counters are refused", function()
-  T.need "compute-sanitizer"
+  T.need_sanitizer(true)
   local result = sanitized(1, T.PRELUDE .. [[
     local function run() K.spin(ONE)(1e-5) end
     print(table.concat(gpu.bench(run, { samples = 3 }).flags, ","))
