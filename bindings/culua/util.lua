@@ -294,6 +294,20 @@ function util.declaration(spelling, name)
   return spelling .. ((spelling:find "[*&]$" or name == "") and "" or " ") .. name
 end
 
+---@param text string of a source
+---@return string[]
+function util.lines_of(text)
+  local lines = {}
+  for line in util.without_bom(text):gsub("\r\n?", "\n"):gmatch "([^\n]*)\n?" do
+    lines[#lines + 1] = line
+  end
+  return lines
+end
+
+---@param problem Problem
+---@return string message without the file and line where it was raised
+function util.without_place(problem) return (tostring(problem):gsub("^[^\n]-:%d+: ", "", 1)) end
+
 ---@param path string
 ---@return string? stem all before the extension, if that is .cu in either case
 function util.cuda_stem(path) return path:match "^(.*)%.[cC][uU]$" end

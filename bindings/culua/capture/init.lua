@@ -141,7 +141,7 @@ local function take_addresses(self)
   local remedy = #others > 0
       and ("; c:free() what is open of %s, or capture it again"):format(table.concat(others, ", "))
     or "; open it before anything else is made, or run the script again"
-  core.raise(outcome.cause(problem) .. remedy, kind)
+  core.raise(util.without_place(problem) .. remedy, kind)
 end
 
 ---@param self Capture
@@ -227,7 +227,7 @@ function captures.open(path, options)
   outputs.protect(found, "the capture " .. path)
   local ok, capture, kind = util.attempt(captures.load, found, signature)
   if not ok then
-    local cause = outcome.cause(capture):gsub("^" .. found:gsub("%p", "%%%0") .. ": ", "")
+    local cause = util.without_place(capture):gsub("^" .. found:gsub("%p", "%%%0") .. ": ", "")
     core.raise(("cannot load %s: %s"):format(path, cause), kind == "mismatch" and "error" or kind)
   end
   for _, remark in ipairs(captures.remarks(capture)) do

@@ -6,10 +6,6 @@ local util = require "culua.util"
 
 local outcome = {}
 
----@param problem Problem
----@return string without the script's file and line
-function outcome.cause(problem) return (tostring(problem):gsub("^[^\n]-:%d+: ", "", 1)) end
-
 ---@param stretch Stretch
 ---@param otherwise? string
 ---@return string? element a type of numbers
@@ -29,7 +25,7 @@ local function expect_stretch(stretch, element, tolerances, advice)
   local ok, errors, kind = util.attempt(function() return select(2, core.expect_alike(now, expected, tolerances)) end)
   if not ok and kind ~= "mismatch" then core.rethrow(errors, kind) end
   if not ok then
-    core.raise(("%s, as %s: %s%s"):format(memory.name(stretch), now.type, outcome.cause(errors), advice), kind)
+    core.raise(("%s, as %s: %s%s"):format(memory.name(stretch), now.type, util.without_place(errors), advice), kind)
   end
   local rest = memory.after(stretch, #now * core.layout(element))
   if rest.bytes > 0 then expect_stretch(rest, "unsigned char", {}, "") end

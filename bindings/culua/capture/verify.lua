@@ -55,7 +55,7 @@ local function replay(capture)
   core.mute_kernels(false)
   if ok then return end
   if kind ~= "fault" and kind ~= "timeout" then core.rethrow(problem, kind) end
-  local cause = outcome.cause(problem):match "CUDA_ERROR_[%u_]+"
+  local cause = util.without_place(problem):match "CUDA_ERROR_[%u_]+"
   refuse(
     "its replay %s. %s",
     kind == "fault" and ("faults (%s)"):format(cause or "a crash") or "does not end",

@@ -79,16 +79,6 @@ function disassembly.read(listing)
   return list
 end
 
----@param text string of a source
----@return string[]
-function disassembly.lines_of(text)
-  local lines = {}
-  for line in util.without_bom(text):gsub("\r\n?", "\n"):gmatch "([^\n]*)\n?" do
-    lines[#lines + 1] = line
-  end
-  return lines
-end
-
 ---@param build? Build that the code came from
 ---@return table<string, string[]> lines of each file that its marks may name, as far as they can be read
 function disassembly.sources(build)
@@ -96,7 +86,7 @@ function disassembly.sources(build)
     local is_main = build and (file == build.job.name or file:sub(-#source.STRING_NAME) == source.STRING_NAME)
     -- A binary's files may have changed since, or be another machine's.
     local text = build and not build.job.is_binary and (is_main and build.text or util.read_file(file)) or ""
-    return disassembly.lines_of(text)
+    return util.lines_of(text)
   end)
 end
 

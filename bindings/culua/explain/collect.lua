@@ -264,7 +264,7 @@ function collect.run(work, method)
     if origins[1] then add_usage(kernel, origins[1].entry) end
     if kernel.symbol and has_code then
       local ok, problem = util.attempt(add_code, kernel, evidence, origins)
-      if not ok then refusals.code = tostring(problem):gsub("^[^\n]-:%d+: ", "") end
+      if not ok then refusals.code = util.without_place(problem) end
     end
   end
   return {

@@ -16,7 +16,7 @@ local function script_lines()
   return util.memoized(function(name)
     local texts = util.map(inputs.list, function(input) return input.name == name and input.text or nil end)
     -- Pieces of code that were typed share a name.
-    return disassembly.lines_of(#texts == 1 and texts[1] or "")
+    return util.lines_of(#texts == 1 and texts[1] or "")
   end)
 end
 

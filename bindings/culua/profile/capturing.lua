@@ -61,7 +61,7 @@ local function replay(run, path, kernel)
   if kind == "interrupt" then core.rethrow(result, kind) end
   return {
     kernel = kernel,
-    refusal = require("culua.capture.outcome").cause(result),
+    refusal = util.without_place(result),
     is_unverified = kind ~= "mismatch",
   }
 end

@@ -52,7 +52,7 @@ function explaining.finish(given, run, profile)
   local found = capturing.longest(run, profile)
   if not found.capture then return refusal(found.kernel, found.refusal or "") end
   local ok, e = util.attempt(explain, found.capture, profile.kernels[1].place)
-  if not ok then return refusal(found.kernel, require("culua.capture.outcome").cause(e)) end
+  if not ok then return refusal(found.kernel, util.without_place(e)) end
   local lines = {}
   for line in (tostring(e) .. "\n"):gmatch "([^\n]*)\n" do
     lines[#lines + 1] = line

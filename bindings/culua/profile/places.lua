@@ -114,12 +114,8 @@ local LONGEST_QUOTE = 200
 ---@return string? text of its line
 function places.quote(place)
   local text = place.file and core.identify(place.file) and util.read_file(place.file)
-  if not text then return nil end
-  local number = 0
-  for line in (util.without_bom(text):gsub("\r\n?", "\n") .. "\n"):gmatch "([^\n]*)\n" do
-    number = number + 1
-    if number == place.line then return #line <= LONGEST_QUOTE and line:gsub("\t", " "):match "^%s*(.*%S)" or nil end
-  end
+  local line = text and util.lines_of(text)[place.line]
+  return line and #line <= LONGEST_QUOTE and line:gsub("\t", " "):match "^%s*(.*%S)" or nil
 end
 
 return places

@@ -36,7 +36,7 @@ local STALLS = {
 
 ---@param share number
 ---@return string
-local function percent(share) return ("%.0f%%"):format(100 * share) end
+local function percent(share) return units.amount(share, "%") end
 
 ---@param name string
 ---@return string

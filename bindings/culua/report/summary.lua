@@ -126,7 +126,7 @@ function summary.axes(influences)
     { title = "the worst costs", text = cost },
   }
   if #influences > 1 then
-    local function share(each) return each.share and ("%.0f%%"):format(100 * each.share) end
+    local function share(each) return each.share and units.amount(each.share, "%") end
     columns[#columns + 1] = { title = "share of the variance", text = share }
   end
   return { columns = columns, rows = influences }
